@@ -1,0 +1,77 @@
+// Package format says what a model file offers, whatever its format. The readers are below it.
+package format
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// A Source is an open model file. Its methods are safe for concurrent use. Each import returns a
+// new module, but the modules of one source share their constants and name resources alike.
+type Source interface {
+	// Format returns the format's name, as in "savedmodel".
+	Format() string
+	// Signatures lists the callable entry points, the default one first, without importing them.
+	Signatures() []Signature
+	// Import translates a signature. Its entry function has the ports that Signatures lists, in that order.
+	Import(ctx context.Context, signature string) (*ir.Module, error)
+	// ImportSubgraph translates what the fetches need. Its inputs are the feeds, in order, and then
+	// any other placeholders that it reaches. A fetch "^node" runs for its effects and has no output.
+	ImportSubgraph(ctx context.Context, feeds []Feed, fetches []string) (*ir.Module, error)
+	// ImportInit translates what must run once before any other entry point, or returns nil.
+	ImportInit(ctx context.Context) (*ir.Module, error)
+	// Close unmaps the files. No constant may be read afterwards.
+	Close() error
+}
+
+// A Signature is a named entry point.
+type Signature struct {
+	Name            string
+	Inputs, Outputs []Port
+}
+
+// A Port is an input or an output.
+type Port struct {
+	Name    string
+	Type    ir.Type
+	Default *ir.Constant // If not nil, the input may be left out.
+	Aliases []string     // Other names that an input answers to.
+}
+
+// A Feed turns a tensor into an input. A zero DType, or an unranked shape, leaves that to the graph.
+type Feed struct {
+	Name string
+	Type ir.Type
+}
+
+// UnsupportedOps is the error of an import that met ops which Skerry cannot translate. It lists them all.
+type UnsupportedOps []UnsupportedOp
+
+// An UnsupportedOp is one kind of op that cannot be translated.
+type UnsupportedOp struct {
+	Name   string
+	Reason string // Empty if the op is simply unknown.
+	Nodes  []string
+}
+
+func (ops UnsupportedOps) Unwrap() error { return fault.ErrUnsupported }
+
+func (ops UnsupportedOps) Error() string {
+	var text strings.Builder
+	text.WriteString("the model needs ops that Skerry does not run:")
+	for _, op := range ops {
+		fmt.Fprintf(&text, "\n  %q at node %q", op.Name, op.Nodes[0])
+		if more := len(op.Nodes) - 1; more > 0 {
+			fmt.Fprintf(&text, " and %d more", more)
+		}
+		if op.Reason != "" {
+			text.WriteString(": " + op.Reason)
+		}
+	}
+	text.WriteString("\nchoose a signature that does without them, or feed their results and fetch what follows")
+	return text.String()
+}

@@ -1,0 +1,121 @@
+package ir
+
+// A Mapping says which value stands for which; a value that it does not hold stands for itself.
+type Mapping map[*Value]*Value
+
+// Of returns the value that stands for v.
+func (m Mapping) Of(v *Value) *Value {
+	if mapped, ok := m[v]; ok {
+		return mapped
+	}
+	return v
+}
+
+// All returns the values that stand for these, in a new slice.
+func (m Mapping) All(values []*Value) []*Value {
+	mapped := make([]*Value, len(values))
+	for i, v := range values {
+		mapped[i] = m.Of(v)
+	}
+	return mapped
+}
+
+// Set makes each of to stand for its counterpart in from.
+func (m Mapping) Set(from, to []*Value) {
+	for i, v := range from {
+		m[v] = to[i]
+	}
+}
+
+// CloneOp returns a deep copy of op that uses the mapped values, and maps op's results to the copy's.
+func (m Mapping) CloneOp(op *Op) *Op {
+	clone := &Op{Code: op.Code, Args: m.All(op.Args), Attrs: op.Attrs, Source: op.Source}
+	for _, region := range op.Regions {
+		clone.Regions = append(clone.Regions, m.CloneRegion(region))
+	}
+	clone.Results = m.cloneValues(op.Results, clone)
+	return clone
+}
+
+// CloneRegion returns a deep copy of r that captures the mapped values.
+func (m Mapping) CloneRegion(r *Region) *Region {
+	clone := &Region{Params: m.cloneValues(r.Params, nil), Ops: make([]*Op, len(r.Ops))}
+	for i, op := range r.Ops {
+		clone.Ops[i] = m.CloneOp(op)
+	}
+	clone.Results = m.All(r.Results)
+	return clone
+}
+
+func (m Mapping) cloneValues(values []*Value, def *Op) []*Value {
+	clones := make([]*Value, len(values))
+	for i, v := range values {
+		clone := *v
+		clone.Def = def
+		clones[i], m[v] = &clone, &clone
+	}
+	return clones
+}
+
+// Clone returns a deep copy of m that shares only constants and attributes.
+func (m *Module) Clone() *Module {
+	clone := &Module{}
+	for _, f := range m.Funcs {
+		g := *f
+		g.Body = make(Mapping, len(f.Body.Ops)).CloneRegion(f.Body)
+		clone.Funcs = append(clone.Funcs, &g)
+	}
+	return clone
+}
+
+// A Rule may replace op: it appends new ops to into, and returns a value for each of op's results
+// (an empty slice, not nil, for an op that has none). If it returns nil, op stays and whatever was
+// appended is dropped, so a rule can give up at any point.
+type Rule func(into *Region, op *Op) ([]*Value, error)
+
+// Rewrite offers each op of r to rule once, in order, and reports whether any was replaced. A rule
+// sees arguments, and nested regions, as earlier replacements left them. Ops that lose their last
+// use stay until dead code is removed.
+func Rewrite(r *Region, rule Rule) (changed bool, err error) {
+	w := rewriter{rule: rule, replaced: Mapping{}}
+	err = w.region(r)
+	return w.changed, err
+}
+
+type rewriter struct {
+	rule     Rule
+	replaced Mapping
+	changed  bool
+}
+
+func (w *rewriter) region(r *Region) error {
+	ops := r.Ops
+	r.Ops = make([]*Op, 0, len(ops))
+	for _, op := range ops {
+		w.substitute(op.Args)
+		for _, nested := range op.Regions {
+			if err := w.region(nested); err != nil {
+				return err
+			}
+		}
+		mark := len(r.Ops)
+		replacement, err := w.rule(r, op)
+		if err != nil {
+			return err
+		}
+		if replacement == nil {
+			r.Ops = append(r.Ops[:mark], op)
+			continue
+		}
+		w.replaced.Set(op.Results, replacement)
+		w.changed = true
+	}
+	w.substitute(r.Results)
+	return nil
+}
+
+func (w *rewriter) substitute(values []*Value) {
+	for i, v := range values {
+		values[i] = w.replaced.Of(v)
+	}
+}

@@ -1,0 +1,90 @@
+// Package ops defines Skerry's ops. All the rules of one op stand together in its Def, and a file
+// holds one family. The reference evaluation is what an op means: it folds constants, runs host
+// ops, and is the oracle for every kernel.
+package ops
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// Effect says what an op does besides computing its results.
+type Effect uint8
+
+// The effects, from the weakest. Resource ops take the resource as their first argument.
+const (
+	Pure   Effect = iota // It may be folded, merged with its twin, moved or dropped.
+	Reads                // It depends on state, and may only be dropped.
+	Checks               // It can fail or print on purpose, and must run.
+	Writes               // It changes state.
+)
+
+// Variadic as a Def's Args leaves the count to its type rule.
+const Variadic = -1
+
+// A Def is the one definition of an op.
+type Def struct {
+	Code    ir.Opcode
+	Args    int // How many arguments it takes, or Variadic.
+	Regions int // How many regions it holds, or Variadic.
+	Effect  Effect
+
+	// Infer checks arguments and attributes, and gives the results' types. It is also called at
+	// run time with every tensor argument constant, so Eval need not repeat a check.
+	Infer func(op *ir.Op) ([]ir.Type, error)
+	// Follow, if set, gives what is known of the elements of a small integer result, or nil.
+	Follow func(op *ir.Op) []ir.Dim
+	// Eval is the reference evaluation. It writes every element of each result that Infer made
+	// static, which may hold anything at first, and sets the other results itself.
+	Eval func(c *Call) error
+
+	// ShapeArgs lists the arguments whose values decide a result's shape.
+	ShapeArgs []int
+	// Total means that Eval cannot fail once Infer has passed, so a large fold can be deferred.
+	Total bool
+}
+
+var defs = map[ir.Opcode]*Def{}
+
+// The table is filled here, and not where it is declared, because rules look other ops up.
+func init() {
+	for _, family := range families() {
+		for _, def := range family {
+			defs[def.Code] = &def
+		}
+	}
+}
+
+// Lookup returns the definition of an opcode, or nil.
+func Lookup(code ir.Opcode) *Def { return defs[code] }
+
+// Opcodes returns every opcode, sorted.
+func Opcodes() []ir.Opcode { return slices.Sorted(maps.Keys(defs)) }
+
+// EffectOf returns the strongest effect of op and of the ops in its regions.
+func EffectOf(op *ir.Op) Effect {
+	effect := defs[op.Code].Effect
+	for _, region := range op.Regions {
+		for _, nested := range region.Ops {
+			effect = max(effect, EffectOf(nested))
+		}
+	}
+	return effect
+}
+
+// resultTypes applies op's type rule, after the checks that all ops share.
+func resultTypes(op *ir.Op) ([]ir.Type, error) {
+	def := defs[op.Code]
+	switch {
+	case def == nil:
+		return nil, fault.Unsupported("there is no such op")
+	case def.Args != Variadic && def.Args != len(op.Args):
+		return nil, fault.Invalid("it takes %d arguments, not %d", def.Args, len(op.Args))
+	case def.Regions != Variadic && def.Regions != len(op.Regions):
+		return nil, fault.Invalid("it holds %d regions, not %d", def.Regions, len(op.Regions))
+	}
+	return def.Infer(op)
+}

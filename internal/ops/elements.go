@@ -1,0 +1,40 @@
+package ops
+
+import "github.com/skerry-ml/skerry/tensor"
+
+// valuesOf returns the elements of a tensor whose dtype the type rule has checked.
+func valuesOf[T tensor.Element](t *tensor.Tensor) []T {
+	values, _ := tensor.Values[T](t)
+	return values
+}
+
+// IntAt returns element i of an integer tensor.
+func IntAt(t *tensor.Tensor, i int) int {
+	switch t.DType() {
+	case tensor.Int8:
+		return int(valuesOf[int8](t)[i])
+	case tensor.Int16:
+		return int(valuesOf[int16](t)[i])
+	case tensor.Int32:
+		return int(valuesOf[int32](t)[i])
+	case tensor.Uint8:
+		return int(valuesOf[uint8](t)[i])
+	case tensor.Uint16:
+		return int(valuesOf[uint16](t)[i])
+	case tensor.Uint32:
+		return int(valuesOf[uint32](t)[i])
+	case tensor.Uint64:
+		return int(valuesOf[uint64](t)[i])
+	default:
+		return int(valuesOf[int64](t)[i])
+	}
+}
+
+// IntsOf returns a copy of the elements of an integer tensor.
+func IntsOf(t *tensor.Tensor) []int {
+	ints := make([]int, t.Len())
+	for i := range ints {
+		ints[i] = IntAt(t, i)
+	}
+	return ints
+}

@@ -1,0 +1,8 @@
+package ops
+
+// families lists every definition. A new family is one more line here.
+func families() [][]Def {
+	return [][]Def{
+		basicDefs(),
+	}
+}

@@ -1,0 +1,111 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// maxFollowed is the most elements of an integer tensor that inference follows by value.
+const maxFollowed = 64
+
+// Infer sets the types of op's results, and what is known of their contents, from its arguments.
+// It makes the results if op has none yet.
+func Infer(op *ir.Op) error {
+	types, err := resultTypes(op)
+	if err != nil {
+		return op.Blame(err)
+	}
+	if len(op.Results) == 0 {
+		for _, t := range types {
+			op.AddResult(t)
+		}
+	}
+	if len(types) != len(op.Results) {
+		return op.Blame(fault.Invalid("it has %d results, not %d", len(types), len(op.Results)))
+	}
+	for i, result := range op.Results {
+		result.Type, result.Constant, result.Elements = types[i], nil, nil
+	}
+	if op.Code == Const {
+		op.Result().Constant = op.Attrs.Constant("value")
+	} else if follow := defs[op.Code].Follow; follow != nil && followable(types[0]) {
+		op.Result().Elements = follow(op)
+	}
+	return nil
+}
+
+// InferRegion infers every op of r anew, as after its parameters' types have changed. The type rule
+// of an op with regions does the same for those.
+func InferRegion(r *ir.Region) error {
+	for _, op := range r.Ops {
+		if err := Infer(op); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Verify checks m's structure, and that each op's results can have the types that its rule gives.
+func Verify(m *ir.Module) error {
+	return ir.Verify(m.Clone(), func(op *ir.Op) error { // Inference writes to the ops.
+		stated := ir.Types(op.Results)
+		if err := Infer(op); err != nil {
+			return err
+		}
+		if len(stated) != len(op.Results) {
+			return op.Blame(fault.Invalid("it has %d results, not %d", len(op.Results), len(stated)))
+		}
+		for i, result := range op.Results {
+			if _, ok := result.Type.Merge(stated[i]); !ok {
+				return op.Blame(fault.Invalid("result %d is %v, not %v", i, result.Type, stated[i]))
+			}
+		}
+		if op.Code == CallFunc {
+			return op.Blame(verifyCall(m, op))
+		}
+		return nil
+	})
+}
+
+func followable(t ir.Type) bool {
+	count, ok := t.Count().Int()
+	return ok && count <= maxFollowed && t.Kind == ir.Tensor && (t.DType == tensor.Int32 || t.DType == tensor.Int64)
+}
+
+// ElementsOf returns what is known of each element of an integer tensor, in row-major order. It
+// returns false if not even their number is known, or if they are many and not constant.
+func ElementsOf(v *ir.Value) ([]ir.Dim, bool) {
+	switch {
+	case v.Constant != nil && v.Type.DType.IsInteger():
+		return ir.Sizes(IntsOf(v.Constant.Tensor())...), true
+	case v.Elements != nil:
+		return v.Elements, true
+	case followable(v.Type):
+		count, _ := v.Type.Count().Int()
+		return slices.Repeat([]ir.Dim{ir.Unknown}, count), true
+	}
+	return nil, false
+}
+
+// KnownInts returns the elements of an integer tensor if all of them are known.
+func KnownInts(v *ir.Value) ([]int, bool) {
+	elements, ok := ElementsOf(v)
+	if !ok {
+		return nil, false
+	}
+	return ir.Ints(elements)
+}
+
+// KnownInt returns the element of an integer tensor that has just one, if it is known.
+func KnownInt(v *ir.Value) (int, bool) {
+	if ints, ok := KnownInts(v); ok && len(ints) == 1 {
+		return ints[0], true
+	}
+	return 0, false
+}
+
+// one is the answer of a type rule with one result.
+func one(t ir.Type) ([]ir.Type, error) { return []ir.Type{t}, nil }

@@ -1,0 +1,73 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// Interpret runs m's entry function on reference evaluations alone, with no plan and no limit on
+// memory. It is the oracle for passes and kernels. The state may be nil if m has no resources.
+func Interpret(ctx context.Context, m *ir.Module, state State, args []Datum) ([]Datum, error) {
+	in := &interpreter{ctx: ctx, module: m, state: state}
+	return in.CallFunc(m.Entry().Name, args)
+}
+
+// maxCallDepth stops recursive functions before the Go stack does.
+const maxCallDepth = 200
+
+type interpreter struct {
+	ctx    context.Context
+	module *ir.Module
+	state  State
+	values map[*ir.Value]Datum
+	depth  int
+}
+
+func (in *interpreter) Context() context.Context { return in.ctx }
+func (in *interpreter) State() State             { return in.state }
+
+func (in *interpreter) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {
+	t := tensor.Zeros(dtype, shape...)
+	return t, t.Err()
+}
+
+func (in *interpreter) CallFunc(name string, args []Datum) ([]Datum, error) {
+	if in.depth == maxCallDepth {
+		return nil, fault.Limit("calls nest more than %d deep", maxCallDepth)
+	}
+	callee := *in
+	callee.values, callee.depth = map[*ir.Value]Datum{}, in.depth+1
+	return callee.RunRegion(in.module.Func(name).Body, args)
+}
+
+func (in *interpreter) RunRegion(r *ir.Region, args []Datum) ([]Datum, error) {
+	if err := in.ctx.Err(); err != nil {
+		return nil, err
+	}
+	in.set(r.Params, args)
+	for _, op := range r.Ops {
+		results, err := Evaluate(in, op, in.get(op.Args))
+		if err != nil {
+			return nil, err
+		}
+		in.set(op.Results, results)
+	}
+	return in.get(r.Results), nil
+}
+
+func (in *interpreter) set(values []*ir.Value, data []Datum) {
+	for i, v := range values {
+		in.values[v] = data[i]
+	}
+}
+
+func (in *interpreter) get(values []*ir.Value) []Datum {
+	data := make([]Datum, len(values))
+	for i, v := range values {
+		data[i] = in.values[v]
+	}
+	return data
+}
