@@ -18,8 +18,13 @@ func (a Attrs) Bool(name string) bool { return attr[bool](a, name) }
 // Int returns an int attribute.
 func (a Attrs) Int(name string) int { return attr[int](a, name) }
 
-// Float returns a float64 attribute.
-func (a Attrs) Float(name string) float64 { return attr[float64](a, name) }
+// Float returns a float64 attribute, which text may have given as an int.
+func (a Attrs) Float(name string) float64 {
+	if n, ok := a[name].(int); ok {
+		return float64(n)
+	}
+	return attr[float64](a, name)
+}
 
 // Text returns a string attribute.
 func (a Attrs) Text(name string) string { return attr[string](a, name) }
@@ -33,8 +38,14 @@ func (a Attrs) Constant(name string) *Constant { return attr[*Constant](a, name)
 // Ints returns a []int attribute.
 func (a Attrs) Ints(name string) []int { return attr[[]int](a, name) }
 
-// Floats returns a []float64 attribute.
-func (a Attrs) Floats(name string) []float64 { return attr[[]float64](a, name) }
+// Floats returns a []float64 attribute, which text may have given as ints.
+func (a Attrs) Floats(name string) []float64 {
+	floats := attr[[]float64](a, name)
+	for _, n := range a.Ints(name) {
+		floats = append(floats, float64(n))
+	}
+	return floats
+}
 
 // Texts returns a []string attribute.
 func (a Attrs) Texts(name string) []string { return attr[[]string](a, name) }

@@ -10,7 +10,7 @@ import (
 // Dims compare with ==, but two Unknown dims need not be the same size; see Same.
 type Dim struct {
 	factor  int
-	symbols string // Sorted and joined by "*".
+	symbols string // As text IR spells them, sorted and joined by "*".
 }
 
 // Unknown is a size that nothing is known about.
@@ -28,8 +28,8 @@ func Sizes(ns ...int) []Dim {
 	return dims
 }
 
-// Symbol returns a size that is fixed for one run and the same wherever the identifier name appears.
-func Symbol(name string) Dim { return Dim{1, name} }
+// Symbol returns a size that is fixed for one run and the same wherever the name appears.
+func Symbol(name string) Dim { return Dim{1, strings.ReplaceAll(spell(name), "*", `\x2a`)} }
 
 // Int returns d's value if it is a constant.
 func (d Dim) Int() (int, bool) { return d.factor, d.symbols == "" }

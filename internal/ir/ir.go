@@ -169,3 +169,14 @@ func (op *Op) Operands() []*Value {
 	}
 	return operands
 }
+
+// Nesting returns how many levels of regions lie inside r.
+func (r *Region) Nesting() int {
+	levels := 0
+	for _, op := range r.Ops {
+		for _, nested := range op.Regions {
+			levels = max(levels, 1+nested.Nesting())
+		}
+	}
+	return levels
+}

@@ -100,20 +100,19 @@ func (op *Op) Blame(err error) error {
 	if _, blamed := errors.AsType[*opError](err); blamed {
 		return err
 	}
-	return &opError{op.Code, op.Source, err}
+	return &opError{op, err}
 }
 
 type opError struct {
-	code   Opcode
-	source string
-	cause  error
+	op    *Op
+	cause error
 }
 
 func (e *opError) Unwrap() error { return e.cause }
 
 func (e *opError) Error() string {
-	if e.source == "" {
-		return fmt.Sprintf("%s: %v", e.code, e.cause)
+	if e.op.Source == "" {
+		return fmt.Sprintf("%s: %v", e.op.Code, e.cause)
 	}
-	return fmt.Sprintf("node %q (%s): %v", e.source, e.code, e.cause)
+	return fmt.Sprintf("node %q (%s): %v", e.op.Source, e.op.Code, e.cause)
 }

@@ -4,5 +4,7 @@ package ops
 func families() [][]Def {
 	return [][]Def{
 		basicDefs(),
+		branchDefs(),
+		loopDefs(),
 	}
 }

@@ -51,23 +51,26 @@ func InferRegion(r *ir.Region) error {
 // Verify checks m's structure, and that each op's results can have the types that its rule gives.
 func Verify(m *ir.Module) error {
 	return ir.Verify(m.Clone(), func(op *ir.Op) error { // Inference writes to the ops.
-		stated := ir.Types(op.Results)
-		if err := Infer(op); err != nil {
-			return err
-		}
-		if len(stated) != len(op.Results) {
-			return op.Blame(fault.Invalid("it has %d results, not %d", len(op.Results), len(stated)))
-		}
-		for i, result := range op.Results {
-			if _, ok := result.Type.Merge(stated[i]); !ok {
-				return op.Blame(fault.Invalid("result %d is %v, not %v", i, result.Type, stated[i]))
-			}
-		}
-		if op.Code == CallFunc {
-			return op.Blame(verifyCall(m, op))
-		}
-		return nil
+		return verifyOp(m, op, ir.Types(op.Results))
 	})
+}
+
+func verifyOp(m *ir.Module, op *ir.Op, stated []ir.Type) error {
+	if err := Infer(op); err != nil {
+		return err
+	}
+	if len(stated) != len(op.Results) {
+		return op.Blame(fault.Invalid("it has %d results, not %d", len(op.Results), len(stated)))
+	}
+	for i, result := range op.Results {
+		if _, ok := result.Type.Merge(stated[i]); !ok && !stated[i].Equal(ir.Unstated) {
+			return op.Blame(fault.Invalid("result %d is %v, not %v", i, result.Type, stated[i]))
+		}
+	}
+	if op.Code == CallFunc {
+		return op.Blame(verifyCall(m, op))
+	}
+	return nil
 }
 
 func followable(t ir.Type) bool {

@@ -1,0 +1,139 @@
+package ops
+
+import (
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// PutRow (x, index, row) is x with row in the place of x[index]. An index out of range fails.
+const PutRow ir.Opcode = "put_row"
+
+func loopDefs() []Def {
+	return []Def{
+		{Code: While, Args: Variadic, Regions: 2, Infer: inferWhile, Eval: evalWhile},
+		{Code: PutRow, Args: 3, Infer: inferPutRow, Eval: evalPutRow},
+	}
+}
+
+// While adds a loop. Both regions take the loop's values, whose types inference gives them.
+func (b *Builder) While(initial []*ir.Value, condition, body *ir.Region) []*ir.Value {
+	return b.Append(&ir.Op{Code: While, Args: initial, Regions: []*ir.Region{condition, body}}, len(initial))
+}
+
+// PutRow adds x with row in the place of x[index].
+func (b *Builder) PutRow(x, index, row *ir.Value) *ir.Value { return b.Op(PutRow, nil, x, index, row) }
+
+// Two bounds keep the search for a loop's types from taking exponential or quadratic time.
+const (
+	maxFreshNesting = 4  // A loop around more levels of regions starts from the types it last had.
+	maxWidenings    = 16 // After these, the loop's shapes are given up.
+)
+
+func inferWhile(op *ir.Op) ([]ir.Type, error) {
+	condition, body := op.Regions[0], op.Regions[1]
+	if n := len(op.Args); len(condition.Params) != n || len(body.Params) != n || len(body.Results) != n {
+		return nil, fault.Invalid("its %d values must be the parameters of both regions, and the body's results", n)
+	}
+	types, err := loopTypes(op)
+	if err != nil {
+		return nil, err
+	}
+	if err := inferWith(condition, types); err != nil {
+		return nil, err
+	}
+	if r := condition.Results; len(r) != 1 || r[0].Type.DType != tensor.Bool || !mayBeSingle(r[0].Type) {
+		return nil, fault.Invalid("its condition must give one bool, not %v", ir.Types(r))
+	}
+	return types, nil
+}
+
+// loopTypes widens the types of the initial values until they hold the body's results too.
+func loopTypes(op *ir.Op) ([]ir.Type, error) {
+	types, body := ir.Types(op.Args), op.Regions[1]
+	if body.Nesting() > maxFreshNesting {
+		for i, param := range body.Params {
+			if joined, ok := types[i].Join(param.Type); ok && param.Type.DType != 0 {
+				types[i] = joined
+			}
+		}
+	}
+	for round := 1; ; round++ {
+		if fits := inferWith(body, types) == nil; !fits || AlwaysFails(body) {
+			return types, nil // That is an error only if the loop makes a trip.
+		}
+		if changed, err := widen(types, body.Results); !changed {
+			return types, err
+		}
+		if round == maxWidenings {
+			for i := range types {
+				types[i].Dims, types[i].Unranked = nil, true
+			}
+		}
+	}
+}
+
+func inferWith(r *ir.Region, params []ir.Type) error {
+	for i, param := range r.Params {
+		*param = ir.Value{Type: params[i]}
+	}
+	return InferRegion(r)
+}
+
+func evalWhile(c *Call) error {
+	c.Results = c.Args
+	for {
+		if err := c.Context().Err(); err != nil {
+			return err
+		}
+		verdict, err := c.RunRegion(c.Op.Regions[0], c.Results)
+		if err != nil {
+			return err
+		}
+		goesOn := valuesOf[bool](verdict[0].(*tensor.Tensor))
+		if len(goesOn) != 1 {
+			return fault.Invalid("its condition must give one bool, not %d", len(goesOn))
+		}
+		if !goesOn[0] {
+			return nil
+		}
+		if c.Results, err = c.RunRegion(c.Op.Regions[1], c.Results); err != nil {
+			return err
+		}
+	}
+}
+
+func inferPutRow(op *ir.Op) ([]ir.Type, error) {
+	x, index, row := op.Args[0].Type, op.Args[1].Type, op.Args[2].Type
+	if !index.DType.IsInteger() || !mayBeSingle(index) {
+		return nil, fault.Invalid("the index must be one integer, not %v", index)
+	}
+	stacked := row
+	if !row.Unranked {
+		stacked = row.WithDims(append([]ir.Dim{ir.Unknown}, row.Dims...)...)
+	}
+	t, ok := x.Merge(stacked)
+	if !ok || t.Kind != ir.Tensor || t.Rank() == 0 {
+		return nil, fault.Invalid("%v is not a row of %v", row, x)
+	}
+	return one(t)
+}
+
+func evalPutRow(c *Call) error {
+	x, index, row, out := c.In(0), IntAt(c.In(1), 0), c.In(2), c.Out(0)
+	if rows := x.Shape()[0]; index < 0 || index >= rows {
+		return fault.Invalid("index %d is outside the %d rows", index, rows)
+	}
+	placeRows(out, 0, x)
+	placeRows(out, index*row.Len(), row)
+	return nil
+}
+
+// placeRows copies all of rows into t, from element at on.
+func placeRows(t *tensor.Tensor, at int, rows *tensor.Tensor) {
+	if t.DType() == tensor.String {
+		copy(valuesOf[string](t)[at:], valuesOf[string](rows))
+		return
+	}
+	copy(t.Bytes()[at*t.DType().Size():], rows.Bytes())
+}
