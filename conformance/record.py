@@ -122,7 +122,7 @@ def add_checkpoint(model: Model) -> list[str]:
     return [saver.saver_def.restore_op_name]
 
 
-def ops_used(graph: v1.GraphDef) -> dict[str, list[str]]:
+def ops_used(graph: tf.compat.v1.GraphDef) -> dict[str, list[str]]:
     """Return a graph's ops, each with the dtypes that it works on."""
     used: dict[str, set[str]] = {}
     for node in [*graph.node, *(node for function in graph.library.function for node in function.node_def)]:
@@ -131,7 +131,7 @@ def ops_used(graph: v1.GraphDef) -> dict[str, list[str]]:
     return {name: sorted(dtypes) for name, dtypes in sorted(used.items())}
 
 
-def session_config() -> v1.ConfigProto:
+def session_config() -> tf.compat.v1.ConfigProto:
     """Run the graph as it is written, in one order."""
     config = v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
