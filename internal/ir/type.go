@@ -120,6 +120,13 @@ func (t Type) SameShape(u Type) bool {
 	return !t.Unranked && !u.Unranked && slices.EqualFunc(t.Dims, u.Dims, Dim.Same)
 }
 
+// Admits reports whether x can be a value of type t, whatever sizes t's symbols stand for.
+func (t Type) Admits(x *tensor.Tensor) bool {
+	fits := func(d Dim, size int) bool { return !d.IsConstant() || d.Is(size) }
+	return t.Kind == Tensor && (t.DType == 0 || t.DType == x.DType()) &&
+		(t.Unranked || slices.EqualFunc(t.Dims, x.Shape(), fits))
+}
+
 // Merge returns all that is known of a value that has both types, and false if none can.
 func (t Type) Merge(u Type) (Type, bool) {
 	if t.DType == 0 {

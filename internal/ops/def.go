@@ -45,6 +45,8 @@ type Def struct {
 	ShapeArgs []int
 	// Total means that Eval cannot fail once Infer has passed, so a large fold can be deferred.
 	Total bool
+	// Shares means that Eval sets every result to a tensor that exists already, so none is made for it.
+	Shares bool
 }
 
 var defs = map[ir.Opcode]*Def{}

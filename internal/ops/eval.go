@@ -29,7 +29,8 @@ type Runtime interface {
 type State interface {
 	// Load returns a resource's contents, or nil if it has never been stored.
 	Load(name string) Datum
-	// Store replaces a resource's contents. A run that fails has stored nothing.
+	// Store replaces a resource's contents. A run that fails has stored nothing. A tensor is
+	// copied; other contents must not change afterwards, nor point into an op's arguments.
 	Store(name string, contents Datum)
 }
 
@@ -86,7 +87,7 @@ func (c *Call) prepare() error {
 	c.Op = actual
 	for i, t := range types {
 		actual.AddResult(t)
-		if t.IsStatic() {
+		if t.IsStatic() && !defs[actual.Code].Shares {
 			if _, err := c.NewOut(i, t.Shape()...); err != nil {
 				return err
 			}
