@@ -34,6 +34,18 @@ type Signature struct {
 	Inputs, Outputs []Port
 }
 
+// SignatureOf returns the ports of f, with no name.
+func SignatureOf(f *ir.Func) Signature {
+	ports := func(names []string, values []*ir.Value) []Port {
+		ports := make([]Port, len(names))
+		for i, name := range names {
+			ports[i] = Port{Name: name, Type: values[i].Type}
+		}
+		return ports
+	}
+	return Signature{Inputs: ports(f.Inputs, f.Body.Params), Outputs: ports(f.Outputs, f.Body.Results)}
+}
+
 // A Port is an input or an output.
 type Port struct {
 	Name    string

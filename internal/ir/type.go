@@ -83,6 +83,20 @@ func (t Type) Shape() []int {
 	return shape
 }
 
+// Sizes returns t's sizes, with free in the place of those that are not constants, or nil if t is unranked.
+func (t Type) Sizes(free int) []int {
+	if t.Unranked {
+		return nil
+	}
+	sizes := make([]int, len(t.Dims))
+	for i, d := range t.Dims {
+		if sizes[i] = free; d.IsConstant() {
+			sizes[i] = d.factor
+		}
+	}
+	return sizes
+}
+
 // Count returns the number of elements.
 func (t Type) Count() Dim {
 	if t.Unranked {

@@ -5,6 +5,7 @@ func families() [][]Def {
 	return [][]Def{
 		basicDefs(),
 		variableDefs(),
+		customDefs(),
 		branchDefs(),
 		loopDefs(),
 	}

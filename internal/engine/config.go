@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format/tf/translate"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// A Config says how to open a model. The zero value of each field chooses its default.
+type Config struct {
+	Threads   int
+	Device    string
+	Tags      []string
+	MaxMemory int64
+	CustomOps []CustomOp
+}
+
+// A CustomOp is an op that a user has written in Go.
+type CustomOp struct {
+	Name    string
+	Outputs []tensor.DType // A zero stands for the dtype of the first input.
+	Run     ops.CustomFunc
+}
+
+func (op CustomOp) translate(n *translate.Node) []*ir.Value {
+	types := make([]ir.Type, len(op.Outputs))
+	for i, dtype := range op.Outputs {
+		if dtype == 0 && len(n.Inputs) == 0 {
+			n.Invalid("output %d has no dtype, and the op has no input to take one from", i)
+		} else if dtype == 0 {
+			dtype = n.In(0).Type.DType
+		}
+		types[i] = ir.Unranked(dtype)
+	}
+	return n.Custom(op.Name, types, n.Attrs, n.Inputs...)
+}
+
+
+func (c Config) newExecutor() (*exec.Executor, error) {
+	switch {
+	case c.Threads < 0:
+		return nil, fault.Invalid("the number of threads must be positive, or 0 for all, but is %d", c.Threads)
+	case c.MaxMemory < 0:
+		return nil, fault.Invalid("the memory limit must be positive, or 0 for the default, but is %d", c.MaxMemory)
+	}
+	customOps := map[string]ops.CustomFunc{}
+	for _, op := range c.CustomOps {
+		if op.Run == nil {
+			return nil, fault.Invalid("the custom op %q has no function", op.Name)
+		}
+		customOps[op.Name] = op.Run
+	}
+	device, err := c.newDevice()
+	if err != nil {
+		return nil, err
+	}
+	return exec.New(exec.Options{Device: device, Threads: c.Threads, Budget: memory.NewBudget(c.MaxMemory), CustomOps: customOps}), nil
+}
+
+// newDevice returns nil for the reference device, which compiles nothing.
+func (c Config) newDevice() (exec.Device, error) {
+	switch c.Device {
+	case "", "cpu", "reference":
+		return nil, nil
+	}
+	return nil, fault.Unsupported("there is no device %q: choose cpu or reference", c.Device)
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// An Entry is a signature or a subgraph. It is imported when it is first needed.
+type Entry struct {
+	format.Signature
+	model *Model
+
+	turn     chan struct{} // Whoever has filled it may import and compile.
+	imported *imported
+	compiled atomic.Pointer[compiled]
+}
+
+// imported is an entry in canonical form, with all of its variables.
+type imported struct {
+	module *ir.Module
+	usage  usage
+}
+
+// compiled is an entry in which the variables that nothing writes are frozen.
+type compiled struct {
+	written *nameSet // What the model was known to write. A later entry may add to that.
+	module  *ir.Module
+	program *exec.Program
+	access  exec.Access
+}
+
+func (m *Model) newEntry(signature format.Signature) *Entry {
+	return &Entry{Signature: signature, model: m, turn: make(chan struct{}, 1)}
+}
+
+// Run runs e on state. It writes into those tensors of outputs that have the right shape, and adds the others.
+func (e *Entry) Run(ctx context.Context, state *exec.State, inputs, outputs map[string]*tensor.Tensor) error {
+	return e.model.guarded(func() error {
+		c, err := e.current(ctx)
+		if err != nil {
+			return err
+		}
+		w := e.model.Acquire()
+		defer e.model.Release(w)
+		if err := e.bindInputs(w, inputs); err != nil {
+			return err
+		}
+		if err := e.bindOutputs(w, outputs); err != nil {
+			return err
+		}
+		if err := w.Run(ctx, c.program, state, c.access); err != nil {
+			return err
+		}
+		for i, port := range e.Outputs {
+			outputs[port.Name] = w.Results[i]
+		}
+		return nil
+	})
+}
+
+// Prepare compiles e for inputs of these shapes. An input with no free size may be left out.
+func (e *Entry) Prepare(ctx context.Context, shapes map[string][]int) error {
+	return e.withProgram(ctx, func(c *compiled) error {
+		types, err := e.inputTypes(shapes, false)
+		if err != nil {
+			return err
+		}
+		return c.program.Prepare(ctx, types)
+	})
+}
+
+// Explain shows how e runs on inputs of these shapes. For an input that is left out, free sizes are 1.
+func (e *Entry) Explain(ctx context.Context, shapes map[string][]int) (explanation *exec.Explanation, err error) {
+	err = e.withProgram(ctx, func(c *compiled) error {
+		types, err := e.inputTypes(shapes, true)
+		if err == nil {
+			explanation, err = c.program.Explain(ctx, types)
+		}
+		return err
+	})
+	return explanation, err
+}
+
+// Optimized returns e after every pass that does not need its shapes. The caller must not change it.
+func (e *Entry) Optimized(ctx context.Context) (module *ir.Module, err error) {
+	err = e.withProgram(ctx, func(c *compiled) error {
+		module = c.module
+		return nil
+	})
+	return module, err
+}
+
+func (e *Entry) withProgram(ctx context.Context, use func(*compiled) error) error {
+	return e.model.guarded(func() error {
+		c, err := e.current(ctx)
+		if err != nil {
+			return err
+		}
+		return use(c)
+	})
+}
+
+// current returns e compiled for what is now known of the model's writes. A run that still uses
+// the form before is right too: it began before any such write could.
+func (e *Entry) current(ctx context.Context) (*compiled, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if c := e.compiled.Load(); c != nil && c.written == e.model.written.Load() {
+		return c, nil
+	}
+	select {
+	case e.turn <- struct{}{}:
+		defer func() { <-e.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if e.imported == nil {
+		module, err := e.model.source.Import(ctx, e.Name)
+		if err == nil {
+			err = e.adopt(ctx, module)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	c, err := e.compile(ctx, e.model.written.Load())
+	if err == nil {
+		e.compiled.Store(c)
+	}
+	return c, err
+}
+
+// adopt makes module e's, and tells the model what it writes.
+func (e *Entry) adopt(ctx context.Context, module *ir.Module) error {
+	e.model.setInitialValues(module)
+	e.imported = &imported{module, usageOf(module)}
+	e.model.addWritten(e.imported.usage.written)
+	return nil
+}
+
+func (e *Entry) compile(ctx context.Context, written *nameSet) (*compiled, error) {
+	usage := e.imported.usage
+	c := &compiled{written: written, module: e.imported.module, access: usage.access(*written)}
+	if old := e.compiled.Load(); old != nil && usage.countIn(*old.written) == usage.countIn(*written) {
+		c.module, c.program = old.module, old.program
+		return c, nil
+	}
+	c.program = e.model.Program(c.module)
+	return c, nil
+}

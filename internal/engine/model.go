@@ -1,0 +1,174 @@
+// Package engine takes a model from its file to its runs: it imports entry points when they are
+// wanted, runs the passes on them, and checks what callers give. The root package is its public
+// face; the command also uses it directly, to show what happens inside.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// A Model is an open model. Once Init has returned, it is safe for concurrent use.
+type Model struct {
+	*exec.Executor
+	source     format.Source
+	signatures []*Entry
+
+	initial     map[string]ops.Datum    // What the init module left in the resources.
+	initialized map[string]*ir.Constant // The variables among them.
+	written     atomic.Pointer[nameSet] // The resources that the entries imported so far write.
+
+	calls  sync.RWMutex // Calls hold it for reading, and Close for writing.
+	closed bool
+}
+
+// Open opens the model at path.
+func Open(ctx context.Context, path string, config Config) (*Model, error) {
+	return New(ctx, config, func() (format.Source, error) { return nil, fault.Unsupported("there is no reader") })
+}
+
+// OpenFS opens the model of that name in fsys.
+func OpenFS(ctx context.Context, fsys fs.FS, name string, config Config) (*Model, error) {
+	return New(ctx, config, func() (format.Source, error) { return nil, fault.Unsupported("there is no reader") })
+}
+
+// OpenBytes opens a model that is one file.
+func OpenBytes(ctx context.Context, data []byte, config Config) (*Model, error) {
+	return New(ctx, config, func() (format.Source, error) { return nil, fault.Unsupported("there is no reader") })
+}
+
+// New returns the model of the source that openSource gives.
+func New(ctx context.Context, config Config, openSource func() (format.Source, error)) (_ *Model, err error) {
+	defer contain(&err, debug.SetPanicOnFault(true))
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	m := &Model{}
+	if m.Executor, err = config.newExecutor(); err != nil {
+		return nil, err
+	}
+	if m.source, err = openSource(); err != nil {
+		_ = m.Executor.Close() // It has done nothing yet.
+		return nil, err
+	}
+	m.written.Store(&nameSet{})
+	for _, signature := range m.source.Signatures() {
+		m.signatures = append(m.signatures, m.newEntry(signature))
+	}
+	return m, nil
+}
+
+// Init runs what the model needs to run once, such as its tables' initializers, and keeps only the result.
+func (m *Model) Init(ctx context.Context) error {
+	return m.guarded(func() error {
+		module, err := m.source.ImportInit(ctx)
+		if err != nil || module == nil {
+			return err
+		}
+		if m.initial, err = m.Initialize(ctx, module); err != nil {
+			return fmt.Errorf("the model's initializer failed: %w", err)
+		}
+		m.initialized = map[string]*ir.Constant{}
+		for name, contents := range m.initial {
+			if t, ok := contents.(*tensor.Tensor); ok {
+				m.initialized[name] = ir.NewConstant(t)
+			}
+		}
+		return nil
+	})
+}
+
+// NewState returns variables and tables as they were just after Init.
+func (m *Model) NewState() *exec.State { return exec.NewState(m.initial) }
+
+// Source returns the open file.
+func (m *Model) Source() format.Source { return m.source }
+
+// DeviceName returns the name of the device that runs m.
+func (m *Model) DeviceName() string { return m.Stats().Device }
+
+// SignatureNames lists the signatures, the default one first.
+func (m *Model) SignatureNames() []string {
+	names := make([]string, len(m.signatures))
+	for i, e := range m.signatures {
+		names[i] = e.Name
+	}
+	return names
+}
+
+// Find returns the signature of that name, or for "" the default one, without importing it.
+func (m *Model) Find(name string) (*Entry, error) {
+	if len(m.signatures) == 0 {
+		return nil, fault.Invalid("the model has no callable signature: export it with one, or name the tensors to feed and fetch")
+	}
+	i := slices.IndexFunc(m.signatures, func(e *Entry) bool { return name == "" || e.Name == name })
+	if i < 0 {
+		return nil, fault.Invalid("the model has no signature %q; it has %s", name, quoted(m.SignatureNames()))
+	}
+	return m.signatures[i], nil
+}
+
+// Signature imports the signature of that name, or for "" the default one.
+func (m *Model) Signature(ctx context.Context, name string) (*Entry, error) {
+	e, err := m.Find(name)
+	if err == nil {
+		_, err = e.Optimized(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// Close waits for the calls that are under way, and frees the model. Closing it again does nothing.
+func (m *Model) Close() error {
+	m.calls.Lock()
+	defer m.calls.Unlock()
+	if m.closed {
+		return nil
+	}
+	m.closed = true
+	for _, e := range m.signatures {
+		e.imported = nil
+		e.compiled.Store(nil)
+	}
+	return errors.Join(m.Executor.Close(), m.source.Close())
+}
+
+// guarded runs a call during which the model stays open, and from which no panic escapes.
+func (m *Model) guarded(call func() error) (err error) {
+	if !m.calls.TryRLock() { // Close is waiting.
+		return fault.ErrClosed
+	}
+	defer m.calls.RUnlock()
+	if m.closed {
+		return fault.ErrClosed
+	}
+	defer contain(&err, debug.SetPanicOnFault(true))
+	return call()
+}
+
+// contain, when deferred, turns a panic into an error, and restores how the goroutine treats faults.
+func contain(err *error, panicOnFault bool) {
+	debug.SetPanicOnFault(panicOnFault)
+	switch cause := recover().(type) {
+	case nil:
+	case interface{ Addr() uintptr }:
+		*err = fault.Corrupt("memory fault at %#x: if a file of the model was cut short while it was open, open it again", cause.Addr())
+	default:
+		*err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+	}
+}

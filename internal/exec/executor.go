@@ -1,0 +1,175 @@
+// Package exec runs modules. A Program is specialized to the shapes that it meets and cut into
+// islands, which a Device compiles, and host ops, which run by their reference evaluation. The
+// result is a plan: a flat list of steps that concurrent runs share, each in its own Workspace.
+package exec
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/skerry-ml/skerry/internal/memory"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// The bounds on what one model keeps.
+const (
+	maxPlans        = 128 // For the shapes of inputs.
+	maxDynamicPlans = 512 // For shapes that depend on data. Kept apart, so that they evict none of the former.
+	maxWarnings     = 100
+	idlePerThread   = 4 // Workspaces that no run is using.
+)
+
+// Options are the settings of an Executor.
+type Options struct {
+	Device    Device // With none, modules are interpreted as they are.
+	Threads   int    // The most that one run uses, or 0 for all that Go uses.
+	Budget    *memory.Budget
+	CustomOps map[string]ops.CustomFunc
+}
+
+// An Executor holds what the programs of one model share. It is safe for concurrent use.
+type Executor struct {
+	device    Device
+	threads   int
+	budget    *memory.Budget
+	customOps map[string]ops.CustomFunc
+	maxIdle   int
+
+	plans, dynamicPlans planCache
+	programs            atomic.Uint64 // How many have been made.
+
+	mu       sync.Mutex
+	idle     []*Workspace
+	warnings []string
+}
+
+// New returns an executor, which will close its device in the end.
+func New(options Options) *Executor {
+	processors := runtime.GOMAXPROCS(0) // Go has held it to the container's share of the CPUs.
+	return &Executor{
+		device:       options.Device,
+		threads:      min(cmp.Or(options.Threads, processors), processors),
+		budget:       options.Budget,
+		customOps:    options.CustomOps,
+		maxIdle:      idlePerThread * processors,
+		plans:        planCache{capacity: maxPlans},
+		dynamicPlans: planCache{capacity: maxDynamicPlans},
+	}
+}
+
+// Compiles reports whether e has a device.
+func (e *Executor) Compiles() bool { return e.device != nil }
+
+// Acquire returns a workspace for one run.
+func (e *Executor) Acquire() *Workspace {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	last := len(e.idle) - 1
+	if last < 0 {
+		return &Workspace{executor: e}
+	}
+	w := e.idle[last]
+	e.idle[last], e.idle = nil, e.idle[:last]
+	return w
+}
+
+// Release takes a workspace back.
+func (e *Executor) Release(w *Workspace) {
+	w.forgetRun()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.idle) == e.maxIdle {
+		w.free()
+		return
+	}
+	e.idle = append(e.idle, w)
+}
+
+// reserve counts size bytes against the limit, for which idle workspaces make room.
+func (e *Executor) reserve(size int64) error {
+	if e.budget.Reserve(size) == nil {
+		return nil
+	}
+	e.freeIdle()
+	return e.budget.Reserve(size)
+}
+
+func (e *Executor) freeIdle() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, w := range e.idle {
+		w.free()
+	}
+	e.idle = nil
+}
+
+// Warn records fallbacks, each once.
+func (e *Executor) Warn(warnings ...string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, warning := range warnings {
+		if len(e.warnings) < maxWarnings && !slices.Contains(e.warnings, warning) {
+			e.warnings = append(e.warnings, warning)
+		}
+	}
+}
+
+// Warnings returns the fallbacks that have been taken, the device's included.
+func (e *Executor) Warnings() []string {
+	if e.Compiles() {
+		e.Warn(e.device.Warnings()...)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.warnings)
+}
+
+// Stats describes an executor at one moment.
+type Stats struct {
+	Device              string
+	Threads             int
+	Plans               int
+	PlanMisses          int64
+	Memory, MemoryLimit int64
+}
+
+// Stats returns the current figures.
+func (e *Executor) Stats() Stats {
+	stats := Stats{Device: "reference", Threads: e.threads, Memory: e.budget.Used(), MemoryLimit: e.budget.Limit()}
+	if e.Compiles() {
+		stats.Device = e.device.Name()
+	}
+	for _, cache := range []*planCache{&e.plans, &e.dynamicPlans} {
+		size, misses := cache.counts()
+		stats.Plans += size
+		stats.PlanMisses += misses
+	}
+	return stats
+}
+
+// Close frees e's memory and its device's. No run may be under way.
+func (e *Executor) Close() error {
+	e.freeIdle()
+	e.plans.clear()
+	e.dynamicPlans.clear()
+	if e.Compiles() {
+		return e.device.Close()
+	}
+	return nil
+}
+
+type profileKey struct{}
+
+// WithProfile returns a context under which a run tells profile of each of its steps.
+func WithProfile(ctx context.Context, profile func(StepTiming)) context.Context {
+	return context.WithValue(ctx, profileKey{}, profile)
+}
+
+func profileOf(ctx context.Context) func(StepTiming) {
+	profile, _ := ctx.Value(profileKey{}).(func(StepTiming))
+	return profile
+}

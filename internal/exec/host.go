@@ -1,0 +1,119 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// A hostAction runs an op by its reference evaluation. The op's regions have plans of their own.
+type hostAction struct {
+	regions []nestedPlan
+}
+
+type nestedPlan struct {
+	plan     *plan
+	captures []int // Slots of the enclosing plan.
+}
+
+func (b planner) hostAction(s *step) (action, error) {
+	a := &hostAction{}
+	for _, region := range s.op.Regions {
+		p, err := b.program.planRegion(b.ctx, region, b.plan.funcs)
+		if err != nil {
+			return nil, err
+		}
+		captures := b.slots(p.captures)
+		a.regions, s.args = append(a.regions, nestedPlan{p, captures}), append(s.args, captures...)
+	}
+	return a, nil
+}
+
+func (a *hostAction) bind(s *step, f *frame) func(*Workspace) error {
+	h := &hostCall{step: s, frame: f, regions: a.regions}
+	h.call = ops.Call{Runtime: h, Op: s.op, Args: make([]ops.Datum, len(s.op.Args))}
+	if needsNoInference(s.op) {
+		h.call.Results = make([]ops.Datum, len(s.results))
+	}
+	return h.run
+}
+
+// needsNoInference reports whether op's Eval is safe without its type rule, and so can run with
+// no allocation. These are the host ops that a static numeric model has.
+func needsNoInference(op *ir.Op) bool {
+	switch op.Code {
+	case ops.ReadVariable, ops.AssignVariable:
+		return true
+	}
+	return false
+}
+
+// A hostCall is a host step in one frame, and the ops.Runtime that its op sees.
+type hostCall struct {
+	workspace *Workspace
+	step      *step
+	frame     *frame
+	regions   []nestedPlan
+	call      ops.Call
+}
+
+func (h *hostCall) run(w *Workspace) error {
+	defer clear(h.call.Args)
+	defer clear(h.call.Results)
+	h.workspace = w
+	h.frame.load(h.call.Args, h.step.args)
+	if w.run.Profile != nil && len(h.regions) == 0 && h.step.op.Code != ops.CallFunc {
+		defer h.report(time.Now())
+	}
+	results, err := h.evaluate()
+	if err != nil {
+		return err
+	}
+	return h.frame.store(w, h.step, results)
+}
+
+func (h *hostCall) evaluate() ([]ops.Datum, error) {
+	op := h.step.op
+	if h.call.Results == nil {
+		return ops.Evaluate(h, op, h.call.Args)
+	}
+	return h.call.Results, op.Blame(ops.Lookup(op.Code).Eval(&h.call))
+}
+
+func (h *hostCall) report(start time.Time) {
+	op := h.step.op
+	timing := StepTiming{Kernel: "host " + string(op.Code), Sources: []string{op.Source}, Elapsed: time.Since(start)}
+	if len(op.Results) > 0 {
+		timing.Kernel += fmt.Sprint(" ", op.Result().Type)
+	}
+	for _, slot := range slices.Concat(h.step.args, h.step.results) {
+		timing.Bytes += sizeOf(h.frame.slots[slot])
+	}
+	h.workspace.run.Profile(timing)
+}
+
+func (h *hostCall) Context() context.Context { return h.workspace.run.Context }
+
+func (h *hostCall) State() ops.State { return &h.workspace.transaction }
+
+func (h *hostCall) RunRegion(region *ir.Region, args []ops.Datum) ([]ops.Datum, error) {
+	nested := h.regions[slices.Index(h.step.op.Regions, region)]
+	inputs := make([]ops.Datum, len(args)+len(nested.captures))
+	h.frame.load(inputs[copy(inputs, args):], nested.captures)
+	return h.workspace.call(nested.plan, inputs)
+}
+
+func (h *hostCall) CallFunc(name string, args []ops.Datum) ([]ops.Datum, error) {
+	return h.workspace.call(h.frame.plan.funcs[name], args)
+}
+
+func (h *hostCall) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {
+	return h.workspace.allocate(dtype, shape)
+}
+
+func (h *hostCall) CustomOp(name string) ops.CustomFunc { return h.workspace.executor.customOps[name] }

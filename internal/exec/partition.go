@@ -1,0 +1,218 @@
+package exec
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// A place is where an op runs.
+type place int
+
+// Ops on shapes that depend on data are compiled when those shapes are met. The heavy ones, and
+// what follows from them, are kept from the light ones before them, whose shapes vary far more:
+// a count of words changes with every call, but the batch that they are summed into does not.
+const (
+	onHost place = iota
+	inLightIsland
+	inHeavyIsland
+	inStaticIsland
+	places
+)
+
+// A stage is a position in a region's schedule, which visits the places in turn, again and again.
+// Each op takes the first stage at its place by which its operands are ready. The ops of one stage
+// therefore form a cluster with no cycle through the rest, and no fewer clusters would do.
+type stage int
+
+func (s stage) place() place { return place(s) % places }
+
+func (s stage) next(p place) stage { return s + stage((p-s.place()+places)%places) }
+
+type partitioner struct {
+	device       Device
+	allowDynamic bool
+	reasons      map[*ir.Op]string
+}
+
+// partition gathers the ops of body, and of the regions that stay on the host, into islands. It
+// returns why each other op was left out.
+func partition(body *ir.Region, device Device, allowDynamic bool) map[*ir.Op]string {
+	p := partitioner{device, allowDynamic, map[*ir.Op]string{}}
+	p.region(body)
+	return p.reasons
+}
+
+func (p partitioner) region(r *ir.Region) {
+	s := p.schedule(r)
+	r.Ops = s.constants
+	for _, at := range slices.Sorted(maps.Keys(s.groups)) {
+		if at.place() != onHost {
+			r.Ops = append(r.Ops, p.island(s.groups[at], at.place(), s.crosses))
+			continue
+		}
+		for _, op := range s.groups[at] {
+			for _, nested := range op.Regions {
+				p.region(nested)
+			}
+			r.Ops = append(r.Ops, op)
+		}
+	}
+	uses := r.Uses()
+	r.Ops = slices.DeleteFunc(r.Ops, func(op *ir.Op) bool { return op.Code == ops.Const && uses[op.Result()] == 0 })
+}
+
+type schedule struct {
+	constants []*ir.Op // They have no stage: each island takes a copy.
+	groups    map[stage][]*ir.Op
+	stageOf   map[*ir.Op]stage
+	crosses   map[*ir.Value]bool // It is used outside the stage that defines it.
+}
+
+func (p partitioner) schedule(r *ir.Region) schedule {
+	s := schedule{groups: map[stage][]*ir.Op{}, stageOf: make(map[*ir.Op]stage, len(r.Ops)), crosses: map[*ir.Value]bool{}}
+	var lastEffect stage
+	for _, op := range r.Ops {
+		if op.Code == ops.Const {
+			s.constants = append(s.constants, op)
+			continue
+		}
+		operands := op.Operands()
+		var at stage
+		for _, v := range operands {
+			at = max(at, s.stageOf[v.Def])
+		}
+		at = at.next(p.place(op, operands, s.stageOf))
+		if ops.EffectOf(op) != ops.Pure {
+			at = max(at, lastEffect)
+			lastEffect = at
+		}
+		s.stageOf[op], s.groups[at] = at, append(s.groups[at], op)
+		for _, v := range operands {
+			if s.stageOf[v.Def] != at {
+				s.crosses[v] = true
+			}
+		}
+	}
+	for _, v := range r.Results {
+		s.crosses[v] = true
+	}
+	return s
+}
+
+func (p partitioner) place(op *ir.Op, operands []*ir.Value, stageOf map[*ir.Op]stage) place {
+	reason := hostReason(op, operands)
+	if reason == "" {
+		dynamic := dynamicPlace(op, operands, stageOf)
+		switch {
+		case dynamic != onHost && p.allowDynamic:
+			return dynamic
+		case !allStatic(operands):
+			reason = "its shapes depend on data, through too many other such shapes"
+		case !allStatic(op.Results):
+			reason = "the shape of its result depends on data"
+		default:
+			reason = p.device.Refusal(op)
+		}
+	}
+	if reason == "" {
+		return inStaticIsland
+	}
+	p.reasons[op] = reason
+	return onHost
+}
+
+// hostReason says why no device could compile op, whatever its shapes.
+func hostReason(op *ir.Op, operands []*ir.Value) string {
+	if op.Code == ops.Custom {
+		return "it is a Go function"
+	}
+	switch ops.EffectOf(op) {
+	case ops.Reads:
+		return "it depends on state"
+	case ops.Checks:
+		return "it can stop the run"
+	case ops.Writes:
+		return "it changes state"
+	}
+	for _, v := range slices.Concat(operands, op.Results) {
+		switch {
+		case v.Type.Kind == ir.Resource:
+			return "it works on a resource"
+		case v.Type.Kind == ir.List:
+			return "it works on a list"
+		case v.Type.DType == tensor.String:
+			return "it works on strings"
+		}
+	}
+	return ""
+}
+
+// dynamicPlace returns the kind of dynamic island that op belongs in, or onHost for neither. Shape
+// arithmetic stays with the shapes that it starts from, where it folds away.
+func dynamicPlace(op *ir.Op, operands []*ir.Value, stageOf map[*ir.Op]stage) place {
+	dynamic, heavy := false, isHeavy(op)
+	for _, v := range operands {
+		from := stageOf[v.Def].place()
+		dynamic = dynamic || !v.Type.IsStatic() || spellsShape(v.Type) && (from == inLightIsland || from == inHeavyIsland)
+		heavy = heavy || from == inHeavyIsland
+	}
+	switch {
+	case !dynamic:
+		return onHost
+	case heavy:
+		return inHeavyIsland
+	}
+	return inLightIsland
+}
+
+// isHeavy reports whether op can take long even on small operands.
+func isHeavy(op *ir.Op) bool {
+	switch op.Code {
+	case ops.MatMul, ops.Einsum, ops.Conv, ops.While:
+		return true
+	}
+	return slices.ContainsFunc(op.Regions, func(r *ir.Region) bool { return slices.ContainsFunc(r.Ops, isHeavy) })
+}
+
+func spellsShape(t ir.Type) bool {
+	count, ok := t.Count().Int()
+	return ok && count <= maxShapeElements && t.DType.IsInteger()
+}
+
+func allStatic(values []*ir.Value) bool {
+	return !slices.ContainsFunc(values, func(v *ir.Value) bool { return !v.Type.IsStatic() })
+}
+
+// island returns an op that holds a copy of group, and takes over those of its results that cross.
+func (p partitioner) island(group []*ir.Op, at place, crosses map[*ir.Value]bool) *ir.Op {
+	body, inner := &ir.Region{}, ir.Mapping{}
+	island := &ir.Op{Code: ops.Island, Attrs: ir.Attrs{"device": p.device.Name()}, Regions: []*ir.Region{body}}
+	if at != inStaticIsland {
+		island.Attrs["dynamic"] = true
+	}
+	for _, op := range group {
+		for _, v := range op.Operands() {
+			switch {
+			case inner[v] != nil:
+			case v.From(ops.Const) != nil:
+				body.Ops = append(body.Ops, inner.CloneOp(v.Def))
+			default:
+				inner[v] = body.AddParam(v.Type)
+				inner[v].Elements = v.Elements
+				island.Args = append(island.Args, v)
+			}
+		}
+		body.Ops = append(body.Ops, inner.CloneOp(op))
+		for _, v := range op.Results {
+			if crosses[v] {
+				v.Def = island
+				island.Results, body.Results = append(island.Results, v), append(body.Results, inner[v])
+			}
+		}
+	}
+	return island
+}

@@ -1,0 +1,204 @@
+package exec
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync/atomic"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+const (
+	// maxShapeElements is the most elements of a tensor that is taken to spell a shape.
+	maxShapeElements = 16
+	// maxValuePlans is how many plans a program makes for the values of its arguments. If they keep
+	// changing, it is cheaper to treat the shapes that they decide as depending on data.
+	maxValuePlans = 64
+	// maxNesting is how deep dynamic islands lie within each other. Each level plans its ops anew.
+	maxNesting = 4
+)
+
+// A Program is a module that is planned for each set of shapes that it is run on.
+type Program struct {
+	executor *Executor
+	module   *ir.Module
+	id       uint64
+	nesting  int // How many dynamic islands hold it.
+
+	decidesShape []bool // For each parameter.
+	valuePlans   atomic.Int64
+}
+
+// Program returns the program of m, which nobody may change afterwards.
+func (e *Executor) Program(m *ir.Module) *Program { return e.program(m, 0) }
+
+func (e *Executor) program(m *ir.Module, nesting int) *Program {
+	return &Program{
+		executor:     e,
+		module:       m,
+		id:           e.programs.Add(1),
+		nesting:      nesting,
+		decidesShape: shapeDeciders(m.Entry().Body),
+	}
+}
+
+// shapeDeciders tells, for each parameter of body, whether knowing its value could settle a shape.
+func shapeDeciders(body *ir.Region) []bool {
+	deciding := map[*ir.Value]bool{}
+	for _, op := range slices.Backward(slices.Collect(body.Walk())) {
+		def := ops.Lookup(op.Code)
+		if !allStatic(op.Results) {
+			for _, i := range def.ShapeArgs {
+				if i < len(op.Args) {
+					deciding[op.Args[i]] = true
+				}
+			}
+		}
+		folds := def.Effect == ops.Pure && len(op.Regions) == 0 && op.Code != ops.ShapeOf
+		if folds && slices.ContainsFunc(op.Results, func(v *ir.Value) bool { return deciding[v] }) {
+			for _, arg := range op.Args {
+				deciding[arg] = true
+			}
+		}
+	}
+	decides := make([]bool, len(body.Params))
+	for i, param := range body.Params {
+		decides[i] = deciding[param]
+	}
+	return decides
+}
+
+// A specialization is what a plan may take for granted about one argument.
+type specialization struct {
+	dtype tensor.DType
+	shape []int
+	value *tensor.Tensor // Nil unless it decides a shape.
+}
+
+// specializeTo appends what a plan may assume about each of args.
+func (p *Program) specializeTo(known []specialization, args []ops.Datum) []specialization {
+	for i, arg := range args {
+		t := arg.(*tensor.Tensor)
+		known = append(known, specialization{dtype: t.DType(), shape: t.Shape()})
+		if p.decidesShape[i] && t.Len() <= maxShapeElements && t.DType() != tensor.String && p.valuePlans.Load() < maxValuePlans {
+			known[i].value = t
+		}
+	}
+	return known
+}
+
+func (p *Program) appendKey(key []byte, known []specialization) []byte {
+	key = binary.AppendUvarint(key, p.id)
+	if !p.executor.Compiles() {
+		return key
+	}
+	for _, arg := range known {
+		key = binary.AppendUvarint(append(key, byte(arg.dtype)), uint64(len(arg.shape)))
+		for _, size := range arg.shape {
+			key = binary.AppendUvarint(key, uint64(size))
+		}
+		if arg.value == nil {
+			key = append(key, 0)
+		} else {
+			key = append(append(key, 1), arg.value.Bytes()...)
+		}
+	}
+	return key
+}
+
+func (p *Program) plan(ctx context.Context, key []byte, known []specialization) (*plan, error) {
+	cache := &p.executor.plans
+	if p.nesting > 0 {
+		cache = &p.executor.dynamicPlans
+	}
+	return cache.get(ctx, key, func() (*plan, error) {
+		if slices.ContainsFunc(known, func(arg specialization) bool { return arg.value != nil }) {
+			p.valuePlans.Add(1)
+		}
+		m, _, err := p.partitioned(ctx, known)
+		if err != nil {
+			return nil, err
+		}
+		return p.planModule(ctx, m)
+	})
+}
+
+// partitioned returns the module as it runs on such arguments, and why each host op is one.
+func (p *Program) partitioned(ctx context.Context, known []specialization) (*ir.Module, map[*ir.Op]string, error) {
+	if !p.executor.Compiles() {
+		return p.module, nil, nil
+	}
+	m := p.module.Clone()
+	for i, param := range m.Entry().Body.Params {
+		param.Type = ir.Static(known[i].dtype, known[i].shape...)
+	}
+	if err := ops.InferRegion(m.Entry().Body); err != nil {
+		return nil, nil, err
+	}
+	return m, partition(m.Entry().Body, p.executor.device, p.nesting < maxNesting), nil
+}
+
+func specializeToTypes(types []ir.Type) []specialization {
+	known := make([]specialization, len(types))
+	for i, t := range types {
+		known[i] = specialization{dtype: t.DType, shape: t.Shape()}
+	}
+	return known
+}
+
+// Prepare plans p for arguments of these static types, and sets a run's memory aside.
+func (p *Program) Prepare(ctx context.Context, types []ir.Type) error {
+	known := specializeToTypes(types)
+	plan, err := p.plan(ctx, p.appendKey(nil, known), known)
+	if err != nil {
+		return err
+	}
+	w := p.executor.Acquire()
+	defer p.executor.Release(w)
+	_, err = w.frameFor(plan)
+	return err
+}
+
+// An Explanation shows how a program runs on arguments of some types.
+type Explanation struct {
+	// Module is specialized, and holds its compiled ops in islands. Those that have the attribute
+	// dynamic are planned for each set of shapes that reaches them.
+	Module     *ir.Module
+	Reasons    map[*ir.Op]string // Why each op outside the islands is there.
+	ArenaBytes int               // The working memory of one run, short of loops on the host and dynamic islands.
+}
+
+// Explain plans p for arguments of these static types.
+func (p *Program) Explain(ctx context.Context, types []ir.Type) (*Explanation, error) {
+	m, reasons, err := p.partitioned(ctx, specializeToTypes(types))
+	if err != nil {
+		return nil, err
+	}
+	explanation := &Explanation{Module: m, Reasons: reasons}
+	plan, err := p.planModule(ctx, m.Clone()) // Devices change what they compile.
+	if err != nil {
+		return nil, err
+	}
+	explanation.ArenaBytes = plan.arenaSize()
+	return explanation, nil
+}
+
+// Initialize interprets a module that takes no arguments, and returns what it leaves in the
+// resources. Nothing else of the run is kept.
+func (e *Executor) Initialize(ctx context.Context, m *ir.Module) (map[string]ops.Datum, error) {
+	once, state := New(Options{Budget: e.budget, CustomOps: e.customOps}), NewState(nil)
+	w := once.Acquire()
+	defer w.forgetRun()
+	w.Results = make([]*tensor.Tensor, len(m.Entry().Outputs))
+	if err := w.Run(ctx, once.Program(m), state, WriteAccess); err != nil {
+		return nil, err
+	}
+	contents := map[string]ops.Datum{}
+	for name, c := range state.cells {
+		contents[name] = c.contents
+	}
+	return contents, nil
+}

@@ -1,0 +1,165 @@
+package exec
+
+import (
+	"context"
+	"math"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// Access says what a program does with the resources that can change.
+type Access uint8
+
+// The kinds of access. Runs that read go side by side; a run that writes goes alone.
+const (
+	NoAccess Access = iota
+	ReadAccess
+	WriteAccess
+)
+
+const allTurns = math.MaxInt32
+
+func (a Access) turns() int64 {
+	if a == WriteAccess {
+		return allTurns
+	}
+	return 1
+}
+
+// A State holds the contents of variables and tables, apart from any plan.
+type State struct {
+	initial map[string]ops.Datum // Shared with other states, and never changed.
+	turns   *semaphore.Weighted  // Unlike a lock, it lets a waiting run be cancelled.
+	cells   map[string]*cell
+}
+
+// A cell is a resource that has been written. A variable's new value is made in a spare buffer,
+// which then changes places with the old one. So a run can be undone, and copies nothing for it.
+type cell struct {
+	contents ops.Datum // Nil stands for the initial contents.
+	before   ops.Datum // The contents when the current run began, if it has changed them.
+	changed  bool
+	spare    *tensor.Tensor
+	offered  *tensor.Tensor // What an island is writing the next contents into.
+}
+
+// NewState returns a state in which resources have these contents.
+func NewState(initial map[string]ops.Datum) *State {
+	return &State{initial: initial, turns: semaphore.NewWeighted(allTurns), cells: map[string]*cell{}}
+}
+
+// Reset puts the initial contents back, once the runs that use s have finished.
+func (s *State) Reset() {
+	_ = s.turns.Acquire(context.Background(), allTurns) // Only a context could make it fail.
+	defer s.turns.Release(allTurns)
+	clear(s.cells)
+}
+
+// A transaction is the ops.State of one run.
+type transaction struct {
+	state     *State
+	access    Access
+	workspace *Workspace
+	changed   []*cell
+}
+
+func (t *transaction) begin(ctx context.Context, state *State, access Access, w *Workspace) error {
+	if access != NoAccess {
+		if err := state.turns.Acquire(ctx, access.turns()); err != nil {
+			return err
+		}
+	}
+	t.state, t.access, t.workspace = state, access, w
+	return nil
+}
+
+func (t *transaction) commit() {
+	for _, c := range t.changed {
+		c.finish(c.contents, c.before)
+	}
+	t.forgetChanges()
+}
+
+// end undoes whatever has not been committed, and gives up the turn.
+func (t *transaction) end() {
+	for _, c := range t.changed {
+		c.finish(c.before, c.contents)
+	}
+	t.forgetChanges()
+	if t.access != NoAccess {
+		t.state.turns.Release(t.access.turns())
+	}
+	t.state = nil
+}
+
+func (t *transaction) forgetChanges() {
+	clear(t.changed)
+	t.changed = t.changed[:0]
+}
+
+func (c *cell) finish(kept, dropped ops.Datum) {
+	spare, ok := dropped.(*tensor.Tensor)
+	if !ok || kept == dropped {
+		spare = c.spare
+	}
+	*c = cell{contents: kept, spare: spare}
+}
+
+func (t *transaction) Load(name string) ops.Datum {
+	if t.access != NoAccess {
+		if c := t.state.cells[name]; c != nil && c.contents != nil {
+			return c.contents
+		}
+	}
+	return t.state.initial[name]
+}
+
+func (t *transaction) Store(name string, contents ops.Datum) {
+	c := t.change(name)
+	value, ok := contents.(*tensor.Tensor)
+	if ok && value != c.offered {
+		own := c.takeSpare(value.DType(), value.Shape())
+		if own == nil {
+			own = tensor.Zeros(value.DType(), value.Shape()...)
+		}
+		copyElements(own, value)
+		contents = own
+	}
+	c.contents = contents
+}
+
+// offer returns a tensor that Store will take as the variable's contents with no copy.
+func (t *transaction) offer(name string, dtype tensor.DType, shape []int) (_ *tensor.Tensor, err error) {
+	c := t.change(name)
+	if c.offered = c.takeSpare(dtype, shape); c.offered == nil {
+		c.offered, err = t.workspace.allocate(dtype, shape)
+	}
+	return c.offered, err
+}
+
+func (t *transaction) change(name string) *cell {
+	if t.access != WriteAccess {
+		panic("an op whose effect is not Writes stored " + name)
+	}
+	c := t.state.cells[name]
+	if c == nil {
+		c = &cell{}
+		t.state.cells[name] = c
+	}
+	if !c.changed {
+		c.changed, c.before, t.changed = true, c.contents, append(t.changed, c)
+	}
+	return c
+}
+
+func (c *cell) takeSpare(dtype tensor.DType, shape []int) *tensor.Tensor {
+	spare := c.spare
+	c.spare = nil
+	if !fits(spare, dtype, shape) {
+		return nil
+	}
+	return spare
+}

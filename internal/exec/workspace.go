@@ -1,0 +1,233 @@
+package exec
+
+import (
+	"context"
+	"strings"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/memory"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+const (
+	// maxDepth is how deep calls, branches and loops may nest. It stops recursive functions.
+	maxDepth = 400
+	// An arena is given up after this many runs in a row that needed under a quarter of it.
+	maxOversizedRuns = 1000
+)
+
+// A Workspace is the memory of one run at a time. Since it is reused, a warm run allocates nothing.
+type Workspace struct {
+	// Args are the tensors to run on.
+	Args []ops.Datum
+	// Results holds a tensor to reuse, or nil, for each result; none may overlap another, or an
+	// argument. Run replaces those that do not have the result's dtype and shape.
+	Results []*tensor.Tensor
+
+	executor    *Executor
+	run         Run
+	transaction transaction
+
+	levels []*level // A plan that runs within another uses the next one.
+	depth  int
+
+	reserved  int64 // For tensors, by this run.
+	unsettled int64 // Of that, what the current step has allocated.
+
+	known   []specialization
+	key     []byte
+	extents []extent
+}
+
+// A level is an arena and the frames that are bound to it.
+type level struct {
+	block         *memory.Block
+	arena         []byte
+	frames        map[*plan]*frame
+	oversizedRuns int
+}
+
+// Run runs p on w.Args, and leaves w.Results. If it fails, the state is as it was.
+func (w *Workspace) Run(ctx context.Context, p *Program, state *State, access Access) error {
+	w.run = Run{Context: ctx, Threads: w.executor.threads, Profile: profileOf(ctx)}
+	plan, err := w.planFor(p, w.Args)
+	if err != nil {
+		return err
+	}
+	f, err := w.frameFor(plan)
+	if err != nil {
+		return err
+	}
+	if err := w.transaction.begin(ctx, state, access, w); err != nil {
+		return err
+	}
+	defer w.transaction.end()
+	w.depth++
+	defer w.leave(f)
+	if err := f.run(w, w.Args); err != nil {
+		return err
+	}
+	for i, slot := range plan.outputs {
+		if err := w.deliver(i, f.slots[slot]); err != nil {
+			return err
+		}
+	}
+	w.transaction.commit()
+	return nil
+}
+
+// deliver gives the caller a result of its own, unless an island has written it there already.
+func (w *Workspace) deliver(i int, result ops.Datum) (err error) {
+	t, ok := result.(*tensor.Tensor)
+	switch {
+	case !ok:
+		return fault.Unsupported("output %d is a list or a resource, and only tensors can be fetched", i)
+	case t == w.Results[i]:
+		return nil
+	case !fits(w.Results[i], t.DType(), t.Shape()):
+		if w.Results[i], err = w.allocate(t.DType(), t.Shape()); err != nil {
+			return err
+		}
+	}
+	copyElements(w.Results[i], t)
+	return nil
+}
+
+func copyElements(to, from *tensor.Tensor) {
+	copy(to.Bytes(), from.Bytes())
+	texts := stringsOf(to)
+	for i, text := range stringsOf(from) {
+		texts[i] = strings.Clone(text) // It may lie in a mapped file.
+	}
+}
+
+func (w *Workspace) planFor(p *Program, args []ops.Datum) (*plan, error) {
+	w.known = p.specializeTo(w.known[:0], args)
+	defer clear(w.known)
+	w.key = p.appendKey(w.key[:0], w.known)
+	return p.plan(w.run.Context, w.key, w.known)
+}
+
+// call runs a plan within the current one.
+func (w *Workspace) call(p *plan, args []ops.Datum) ([]ops.Datum, error) {
+	if err := w.run.Context.Err(); err != nil { // A loop's regions may have no steps.
+		return nil, err
+	}
+	f, err := w.frameFor(p)
+	if err != nil {
+		return nil, err
+	}
+	w.depth++
+	defer w.leave(f)
+	if err := f.run(w, args); err != nil {
+		return nil, err
+	}
+	results := make([]ops.Datum, len(p.outputs))
+	f.load(results, p.outputs)
+	return results, nil
+}
+
+func (w *Workspace) leave(f *frame) {
+	f.reset(w)
+	w.depth--
+}
+
+// frameFor returns p's frame at the current depth.
+func (w *Workspace) frameFor(p *plan) (*frame, error) {
+	if w.depth == maxDepth {
+		return nil, fault.Limit("calls, branches and loops nest more than %d deep", maxDepth)
+	}
+	if w.depth == len(w.levels) {
+		w.levels = append(w.levels, &level{frames: map[*plan]*frame{}})
+	}
+	l, size := w.levels[w.depth], p.arenaSize()
+	if l.oversizedRuns++; size >= len(l.arena)/4 || w.depth > 0 {
+		l.oversizedRuns = 0
+	}
+	if size > len(l.arena) || l.oversizedRuns > maxOversizedRuns {
+		if err := l.resize(w.executor, size); err != nil {
+			return nil, err
+		}
+	}
+	f := l.frames[p]
+	if f == nil {
+		if len(l.frames) >= maxPlans+maxDynamicPlans { // By now some are those of evicted plans.
+			clear(l.frames)
+		}
+		f = newFrame(p, l.arena)
+		l.frames[p] = f
+	}
+	return f, nil
+}
+
+func (l *level) resize(e *Executor, size int) error {
+	l.free(e)
+	if err := e.reserve(int64(size)); err != nil {
+		return err
+	}
+	block, err := memory.Allocate(size)
+	if err != nil {
+		e.budget.Release(int64(size))
+		return err
+	}
+	l.block, l.arena = block, block.Bytes()
+	return nil
+}
+
+func (l *level) free(e *Executor) {
+	if l.block != nil {
+		l.block.Free()
+		e.budget.Release(int64(len(l.arena)))
+	}
+	clear(l.frames)
+	*l = level{frames: l.frames}
+}
+
+func (w *Workspace) free() {
+	for _, l := range w.levels {
+		l.free(w.executor)
+	}
+}
+
+// forgetRun drops all that points to the caller's memory.
+func (w *Workspace) forgetRun() {
+	w.release(w.reserved)
+	clear(w.Args)
+	clear(w.Results)
+	w.Args, w.Results, w.run, w.unsettled = w.Args[:0], w.Results[:0], Run{}, 0
+}
+
+// allocate returns a tensor of zeros, which counts against the limit until the step is settled.
+func (w *Workspace) allocate(dtype tensor.DType, shape []int) (*tensor.Tensor, error) {
+	size := sizeOfShape(dtype, shape)
+	if err := w.reserve(size); err != nil {
+		return nil, err
+	}
+	w.unsettled += size
+	t := tensor.Zeros(dtype, shape...)
+	return t, t.Err()
+}
+
+func (w *Workspace) settle() {
+	w.release(w.unsettled)
+	w.unsettled = 0
+}
+
+func (w *Workspace) reserve(size int64) error {
+	if size == 0 {
+		return nil
+	}
+	err := w.executor.reserve(size)
+	if err == nil {
+		w.reserved += size
+	}
+	return err
+}
+
+func (w *Workspace) release(size int64) {
+	if size != 0 {
+		w.reserved -= size
+		w.executor.budget.Release(size)
+	}
+}

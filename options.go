@@ -1,0 +1,54 @@
+package skerry
+
+import (
+	"context"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/engine"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// An Option changes how a model is opened and run.
+type Option func(*engine.Config)
+
+// Threads caps how many threads one run uses. The default, and the most, is GOMAXPROCS, which Go
+// keeps within a container's CPU limit. All models share one pool of threads.
+func Threads(n int) Option { return func(c *engine.Config) { c.Threads = n } }
+
+// Device chooses what runs the model. The default, "cpu", compiles it. "reference" interprets it
+// as it was imported, one op at a time: that is slow, and serves to check the other.
+func Device(name string) Option { return func(c *engine.Config) { c.Device = name } }
+
+// Tags chooses one of a SavedModel's graphs. The default is "serve".
+func Tags(tags ...string) Option {
+	tags = slices.Clone(tags)
+	return func(c *engine.Config) { c.Tags = tags }
+}
+
+// MaxMemory limits the bytes that the model's runs use together; its weights do not count. A run
+// that needs more fails with [ErrLimit]. The default is 80% of the least of physical memory, the
+// cgroup's limit, and the process's limits on data and address space.
+func MaxMemory(bytes int64) Option { return func(c *engine.Config) { c.MaxMemory = bytes } }
+
+// An OpFunc computes a custom op. It may be called concurrently, and must neither change nor keep
+// what it is given. An attribute is a bool, an int, a float64, a string, a [tensor.DType], a
+// *[tensor.Tensor], a []int, a []float64, a []string, a []tensor.DType, or for shapes a [][]int.
+type OpFunc func(ctx context.Context, inputs []*tensor.Tensor, attrs map[string]any) ([]*tensor.Tensor, error)
+
+// CustomOp makes run the meaning of the TensorFlow op of that name. Its outputs have these dtypes,
+// where 0 stands for that of its first input, and any shapes.
+func CustomOp(name string, outputs []tensor.DType, run OpFunc) Option {
+	op := engine.CustomOp{Name: name, Outputs: slices.Clone(outputs), Run: ops.CustomFunc(run)}
+	return func(c *engine.Config) { c.CustomOps = append(c.CustomOps, op) }
+}
+
+func configure(options []Option) engine.Config {
+	var config engine.Config
+	for _, option := range options {
+		if option != nil {
+			option(&config)
+		}
+	}
+	return config
+}
