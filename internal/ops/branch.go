@@ -118,7 +118,7 @@ func inferBranches(op *ir.Op) (joined []ir.Type, failure error) {
 			joined = ir.Types(branch.Results)
 		case AlwaysFails(branch):
 		default:
-			if _, err := widen(joined, branch.Results); err != nil {
+			if _, err := joinTypes(joined, branch.Results); err != nil {
 				return nil, err
 			}
 		}
@@ -135,8 +135,8 @@ func inferBranches(op *ir.Op) (joined []ir.Type, failure error) {
 // AlwaysFails reports whether r ends in a Fail.
 func AlwaysFails(r *ir.Region) bool { return len(r.Ops) > 0 && r.Ops[len(r.Ops)-1].Code == Fail }
 
-// widen makes each type hold its counterpart among values too, and reports whether any had to change.
-func widen(types []ir.Type, values []*ir.Value) (changed bool, err error) {
+// joinTypes makes each type hold its counterpart among values too, and reports whether any had to change.
+func joinTypes(types []ir.Type, values []*ir.Value) (changed bool, err error) {
 	for i, v := range values {
 		joined, ok := types[i].Join(v.Type)
 		if !ok || !types[i].Quant.Equal(v.Type.Quant) {

@@ -62,7 +62,7 @@ func loopTypes(op *ir.Op) ([]ir.Type, error) {
 		if fits := inferWith(body, types) == nil; !fits || AlwaysFails(body) {
 			return types, nil // That is an error only if the loop makes a trip.
 		}
-		if changed, err := widen(types, body.Results); !changed {
+		if changed, err := joinTypes(types, body.Results); !changed {
 			return types, err
 		}
 		if round == maxWidenings {

@@ -1,0 +1,161 @@
+package ops
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// shapeDefs holds the ops that read or change a shape and leave the elements in their order.
+func shapeDefs() []Def {
+	return onTensors(
+		shapeOfDef(),
+		ensureShapeDef(),
+		reshaping(Reshape, 2, inferReshape),
+		reshaping(ExpandDims, 2, inferExpandDims),
+		reshaping(Squeeze, 1, inferSqueeze),
+	)
+}
+
+func shapeOfDef() Def {
+	return Def{
+		Code: ShapeOf, Args: 1, Total: true,
+		Infer: func(op *ir.Op) ([]ir.Type, error) {
+			x, dtype := op.Args[0].Type, op.Attrs.DType("dtype")
+			if !dtype.IsInteger() {
+				return nil, fault.Invalid("a shape cannot have the dtype %v", dtype)
+			}
+			if x.Unranked {
+				return one(ir.OfRank(dtype, 1))
+			}
+			_, highest := extremes[uint64](dtype)
+			for _, d := range x.Dims {
+				if size, _ := d.Int(); d.IsConstant() && uint64(size) > highest {
+					return nil, fault.Invalid("the shape of %v does not fit in %v", x, dtype)
+				}
+			}
+			return one(ir.Static(dtype, x.Rank()))
+		},
+		Follow: func(op *ir.Op) []ir.Dim { return op.Args[0].Type.Dims },
+		Eval: func(c *Call) error {
+			setInts(c.Out(0), c.In(0).Shape())
+			return nil
+		},
+	}
+}
+
+func ensureShapeDef() Def {
+	return reshaping(EnsureShape, 1, func(op *ir.Op) ([]ir.Type, error) {
+		x, types := op.Args[0].Type, op.Attrs.Types("types")
+		if len(types) != 1 {
+			return nil, fault.Invalid("it needs one type as its attribute types")
+		}
+		t, ok := x.Merge(types[0])
+		return []ir.Type{t}, want(ok, "the tensor must be %v, but is %v", types[0], x)
+	})
+}
+
+// reshaping defines an op that gives its first argument the shape that the others decide.
+func reshaping(code ir.Opcode, args int, rule typeRule) Def {
+	return Def{Code: code, Args: args, Infer: rule, Follow: followSame, Eval: copyFirst, ShapeArgs: series(1, args-1), Total: true}
+}
+
+// listOf returns what is known of a list of sizes or axes, which is nothing if even its length is unknown.
+func listOf(name string, v *ir.Value) (list []ir.Dim, known bool, err error) {
+	if err := wantInts(name, v); err != nil {
+		return nil, false, err
+	}
+	list, known = ElementsOf(v)
+	return slices.Clone(list), known, nil
+}
+
+// mayBeNegative reports whether d is negative or a negative multiple of symbols, or is Unknown.
+func mayBeNegative(d ir.Dim) bool {
+	factor, _ := d.Int()
+	return factor < 0 || d == ir.Unknown
+}
+
+func inferReshape(op *ir.Op) ([]ir.Type, error) {
+	x := op.Args[0].Type
+	shape, known, err := listOf("the shape", op.Args[1])
+	if !known {
+		return []ir.Type{withRank(x, -1)}, err
+	}
+	mismatch := func() ([]ir.Type, error) {
+		return nil, fault.Invalid("%v cannot be reshaped to %v", x, shape)
+	}
+	dims := slices.Clone(shape)
+	if open := slices.Index(dims, ir.Size(-1)); open >= 0 {
+		others := slices.Delete(slices.Clone(dims), open, open+1)
+		if slices.ContainsFunc(others, isNegative) {
+			return mismatch()
+		}
+		dims[open] = missingSize(x, others)
+	}
+	if slices.ContainsFunc(dims, isNegative) {
+		return mismatch()
+	}
+	dims = asSizes(dims)
+	count := ir.Product(dims)
+	_, listed := ir.Ints(shape)
+	if _, ok := count.Merge(x.Count()); !ok || listed && x.IsStatic() && !count.IsConstant() {
+		return mismatch()
+	}
+	return one(x.WithDims(dims...))
+}
+
+// missingSize returns what -1 stands for among the other sizes of a new shape for x. As in
+// TensorFlow, a zero among them cancels the zeros of x.
+func missingSize(x ir.Type, others []ir.Dim) ir.Dim {
+	if x.Unranked {
+		return ir.Unknown
+	}
+	isZero := func(d ir.Dim) bool { return d.Is(0) }
+	if !slices.ContainsFunc(others, isZero) {
+		return x.Count().Div(ir.Product(others))
+	}
+	total := ir.Product(slices.DeleteFunc(slices.Clone(x.Dims), isZero))
+	rest := ir.Product(slices.DeleteFunc(others, isZero))
+	if ints, ok := ir.Ints([]ir.Dim{total, rest}); ok {
+		return ir.Size(ints[0] / ints[1])
+	}
+	return ir.Unknown
+}
+
+func inferExpandDims(op *ir.Op) ([]ir.Type, error) {
+	x := op.Args[0].Type
+	if x.Unranked {
+		return []ir.Type{x}, wantInt("the axis", op.Args[1])
+	}
+	expanded := withRank(x, x.Rank()+1)
+	axis, err := knownAxis(op.Args[1], expanded)
+	if err != nil || axis == unknownAxis {
+		return []ir.Type{expanded}, err
+	}
+	return one(x.WithDims(slices.Insert(slices.Clone(x.Dims), axis, ir.Size(1))...))
+}
+
+func inferSqueeze(op *ir.Op) ([]ir.Type, error) {
+	x, axes := op.Args[0].Type, op.Attrs.Ints("axes")
+	if x.Unranked || len(axes) == 0 && !x.IsStatic() {
+		return one(withRank(x, -1))
+	}
+	squeezed := make([]bool, x.Rank())
+	for _, axis := range axes {
+		_, isOne := x.Dim(axis).Merge(ir.Size(1))
+		axis, err := resolveAxis(axis, x.Rank())
+		if err := cmp.Or(err, want(isOne, "axis %d of %v cannot be squeezed, since its size is not 1", axis, x)); err != nil {
+			return nil, err
+		}
+		squeezed[axis] = true
+	}
+	var dims []ir.Dim
+	for axis, d := range x.Dims {
+		if !squeezed[axis] && (len(axes) > 0 || !d.Is(1)) {
+			dims = append(dims, d)
+		}
+	}
+	return one(x.WithDims(dims...))
+}
