@@ -1,0 +1,119 @@
+package graph
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/skerry-ml/skerry/internal/format/tf/pb"
+)
+
+// ParamOp is the op of the nodes that stand for a function's parameters.
+const ParamOp = "_Arg"
+
+// A Function is a graph with parameters and results.
+type Function struct {
+	*Graph
+	Name    string
+	Params  []*Node // The first of its nodes.
+	Results []Output
+	Effects []*Node // What a call runs whether or not a result needs it.
+}
+
+// HasFunction reports whether the model defines a function of that name.
+func (l *Library) HasFunction(name string) bool { return l.functions[name] != nil }
+
+// Function returns a function, which is decoded when it is first wanted.
+func (l *Library) Function(name string) (*Function, error) {
+	if !l.HasFunction(name) {
+		return nil, l.file.Damaged("it lacks the function %q", name)
+	}
+	f, err := l.functions[name]()
+	if err != nil {
+		return nil, l.file.Damaged("function %q: %v", name, err)
+	}
+	return f, nil
+}
+
+// functionSignature returns the signature by which a node may use a function as its op.
+func functionSignature(encoded []byte) *pb.Op {
+	var header pb.Function
+	_ = pb.Decode(encoded, &header, pb.FunctionNode) // Decoding the whole function reports the failure.
+	return header.Signature
+}
+
+func (l *Library) decodeFunction(encoded []byte) (*Function, error) {
+	var header pb.Function
+	if err := pb.Decode(encoded, &header, pb.FunctionNode); err != nil {
+		return nil, err
+	}
+	f := &Function{Name: header.GetSignature().GetName(), Graph: &Graph{Library: l, byName: map[string]*Node{}}}
+	for _, arg := range header.GetSignature().GetInputArg() {
+		if err := f.add(&Node{Name: arg.Name, Op: ParamOp}); err != nil {
+			return nil, err
+		}
+	}
+	f.Params = slices.Clone(f.Nodes)
+	nodes, _ := pb.Select(encoded, pb.FunctionNode) // Decode has checked the outer fields.
+	if err := f.decodeNodes(nodes, f.output); err != nil {
+		return nil, err
+	}
+	for _, arg := range header.GetSignature().GetOutputArg() {
+		result, err := f.output(header.Ret[arg.Name])
+		if err != nil {
+			return nil, err
+		}
+		f.Results = append(f.Results, result)
+	}
+	return f, f.findEffects(slices.Sorted(maps.Values(header.ControlRet)))
+}
+
+func (f *Function) findEffects(names []string) error {
+	for _, name := range names {
+		n, err := f.Node(name)
+		if err != nil {
+			return err
+		}
+		f.Effects = append(f.Effects, n)
+	}
+	if len(names) == 0 { // Before functions listed their effects, every stateful node ran.
+		for _, n := range f.Nodes {
+			if signatureOf(n.Op).GetIsStateful() {
+				f.Effects = append(f.Effects, n)
+			}
+		}
+	}
+	return nil
+}
+
+// output resolves a name as functions spell it: "parameter", or "node:argument:index".
+func (f *Function) output(name string) (Output, error) {
+	node, rest, qualified := strings.Cut(name, ":")
+	if !qualified {
+		return f.Output(node)
+	}
+	argument, index, indexed := strings.Cut(rest, ":")
+	if !indexed {
+		index = "0"
+	}
+	output, err := f.Output(node + ":" + index)
+	if err != nil {
+		return output, err
+	}
+	signature := output.Node.Signature()
+	if signature == nil {
+		return output, nil
+	}
+	position := slices.IndexFunc(signature.OutputArg, func(arg *pb.Op_Arg) bool { return arg.Name == argument })
+	if position < 0 {
+		return output, fmt.Errorf("node %q has no output %q", node, argument)
+	}
+	if position > 0 {
+		attrs, _ := output.Node.Attrs() // An import reports that failure, if it needs the node.
+		for _, arg := range signature.OutputArg[:position] {
+			output.Index += Count(arg, attrs)
+		}
+	}
+	return output, nil
+}
