@@ -32,10 +32,7 @@ type Folder struct {
 func OnDisk(dir string) *Folder { return &Folder{FS: os.DirFS(dir), dir: dir, onDisk: true} }
 
 // Within returns a directory of fsys.
-func Within(fsys fs.FS, dir string) (*Folder, error) {
-	sub, err := fs.Sub(fsys, dir)
-	return &Folder{FS: sub, dir: dir}, err
-}
+func Within(fsys fs.FS, dir string) *Folder { return (&Folder{FS: fsys}).Sub(dir) }
 
 // None returns a folder with nothing in it, for a model that came as bytes.
 func None() *Folder { return &Folder{FS: emptyFS{}} }
@@ -47,12 +44,15 @@ func (emptyFS) Open(name string) (fs.File, error) {
 }
 
 // Sub returns a directory within f.
-func (f *Folder) Sub(dir string) (*Folder, error) {
+func (f *Folder) Sub(dir string) *Folder {
 	if f.onDisk {
-		return OnDisk(f.Path(dir)), nil
+		return OnDisk(f.Path(dir))
 	}
 	sub, err := fs.Sub(f.FS, dir)
-	return &Folder{FS: sub, dir: f.Path(dir)}, err
+	if err != nil { // No directory has such a name.
+		sub = emptyFS{}
+	}
+	return &Folder{FS: sub, dir: f.Path(dir)}
 }
 
 // Path returns a file's name as the user would write it.
@@ -73,24 +73,35 @@ func (f *Folder) Has(name string) bool {
 // caches and build systems make whole models of them.
 func (f *Folder) Load(name string) (File, error) { return f.load(f.FS, name) }
 
-// LoadConfined returns a file that the model names, which must not lead out of the folder.
-func (f *Folder) LoadConfined(name string) (File, error) {
+// LoadConfined is Load for a name that the model gives, which must not lead out of the folder.
+func (f *Folder) LoadConfined(name string) (File, error) { return confined(f, name, f.load) }
+
+// ReadConfined is LoadConfined for a file that is read once, and so is not worth mapping.
+func (f *Folder) ReadConfined(name string) ([]byte, error) {
+	contents, err := confined(f, name, fs.ReadFile)
+	if err != nil {
+		return nil, err
+	}
+	return contents, File{Name: f.Path(name), Bytes: contents}.CheckPresent()
+}
+
+func confined[T any](f *Folder, name string, open func(fs.FS, string) (T, error)) (none T, err error) {
 	if !filepath.IsLocal(name) {
-		return File{}, fault.Unsupported("%q lies outside the model's folder; export the model with that file as an asset", name)
+		return none, fault.Unsupported("%q lies outside the model's folder; export the model with that file as an asset", name)
 	}
 	name = path.Clean(filepath.ToSlash(name))
 	if !f.onDisk {
-		return f.Load(name)
+		return open(f.FS, name)
 	}
 	root, err := os.OpenRoot(f.dir)
 	if err != nil {
-		return File{}, err
+		return none, err
 	}
 	defer root.Close()
 	if _, err := root.Stat(name); err != nil && f.Has(name) {
-		return File{}, fault.Unsupported("%q is a link that leaves the model's folder; put a copy of the file there", name)
+		return none, fault.Unsupported("%q is a link that leaves the model's folder; put a copy of the file there", name)
 	}
-	return f.load(root.FS(), name)
+	return open(root.FS(), name)
 }
 
 func (f *Folder) load(fsys fs.FS, name string) (File, error) {

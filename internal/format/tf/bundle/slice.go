@@ -18,7 +18,9 @@ type box struct{ starts, sizes []int }
 
 func wholeBox(shape []int) box { return box{make([]int, len(shape)), slices.Clone(shape)} }
 
-func (b box) equal(c box) bool { return slices.Equal(b.starts, c.starts) && slices.Equal(b.sizes, c.sizes) }
+func (b box) equal(c box) bool {
+	return slices.Equal(b.starts, c.starts) && slices.Equal(b.sizes, c.sizes)
+}
 
 func (b box) count() int {
 	count, _ := ir.Product(ir.Sizes(b.sizes...)).Int()

@@ -111,7 +111,7 @@ func (n *Node) decodeAttr(encoded []byte, definition *pb.Op_AttrDef) (any, error
 		if err != nil {
 			return nil, err
 		}
-		return decodeTensor(n.library.file, message)
+		return decodeTensor(n.Graph.Library.file, message)
 	}
 	var attr pb.Attr
 	if err := pb.Decode(encoded, &attr); err != nil {

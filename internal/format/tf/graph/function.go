@@ -15,7 +15,6 @@ const ParamOp = "_Arg"
 // A Function is a graph with parameters and results.
 type Function struct {
 	*Graph
-	Name    string
 	Params  []*Node // The first of its nodes.
 	Results []Output
 	Effects []*Node // What a call runs whether or not a result needs it.
@@ -48,7 +47,7 @@ func (l *Library) decodeFunction(encoded []byte) (*Function, error) {
 	if err := pb.Decode(encoded, &header, pb.FunctionNode); err != nil {
 		return nil, err
 	}
-	f := &Function{Name: header.GetSignature().GetName(), Graph: &Graph{Library: l, byName: map[string]*Node{}}}
+	f := &Function{Graph: &Graph{Name: header.GetSignature().GetName(), Library: l, byName: map[string]*Node{}}}
 	for _, arg := range header.GetSignature().GetInputArg() {
 		if err := f.add(&Node{Name: arg.Name, Op: ParamOp}); err != nil {
 			return nil, err

@@ -20,6 +20,7 @@ import (
 
 // A Graph is the nodes of a model, or of one of its functions. It never changes.
 type Graph struct {
+	Name    string  // The function's, or empty.
 	Nodes   []*Node // In the file's order.
 	Library *Library
 	byName  map[string]*Node
@@ -31,8 +32,8 @@ type Node struct {
 	Inputs   []Output
 	After    []*Node // Its control edges: the nodes that must run first.
 	Position int     // Its index among the graph's nodes.
+	Graph    *Graph
 
-	library *Library
 	encoded []byte
 	shared  atomic.Pointer[ir.Attrs] // Attributes that hold a tensor, which all imports must share.
 }
@@ -134,7 +135,7 @@ func (g *Graph) add(n *Node) error {
 	case g.byName[n.Name] != nil:
 		return fmt.Errorf("two nodes are named %q", n.Name)
 	}
-	n.library, n.Position = g.Library, len(g.Nodes)
+	n.Graph, n.Position = g, len(g.Nodes)
 	g.Nodes, g.byName[n.Name] = append(g.Nodes, n), n
 	return nil
 }
@@ -179,5 +180,10 @@ func (g *Graph) Output(name string) (Output, error) {
 
 // Malformed reports that n is not a node that TensorFlow could have written.
 func (n *Node) Malformed(format string, args ...any) error {
-	return n.library.file.Damaged("node %q (%s): %w", n.Name, n.Op, fmt.Errorf(format, args...))
+	return n.Graph.Library.file.Damaged("node %q (%s): %w", n.Name, n.Op, fmt.Errorf(format, args...))
+}
+
+// Missing reports that o's node has only count outputs.
+func (o Output) Missing(count int) error {
+	return fault.Invalid("there is no tensor %q: node %q has %d outputs, counted from 0", o, o.Node.Name, count)
 }

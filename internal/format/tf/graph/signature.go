@@ -44,7 +44,7 @@ func (n *Node) Signature() *pb.Op {
 	if signature := signatureOf(n.Op); signature != nil {
 		return signature
 	}
-	if parse := n.library.declared[n.Op]; parse != nil {
+	if parse := n.Graph.Library.declared[n.Op]; parse != nil {
 		return parse()
 	}
 	return nil

@@ -167,7 +167,119 @@ func (x *BundleEntry) GetSlices() []*BundleEntry_Slice {
 	return nil
 }
 
-// Its nodes are numbered like the objects of the SavedModel.
+type Child struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeId        int32                  `protobuf:"varint,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	LocalName     string                 `protobuf:"bytes,2,opt,name=local_name,json=localName,proto3" json:"local_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Child) Reset() {
+	*x = Child{}
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Child) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Child) ProtoMessage() {}
+
+func (x *Child) ProtoReflect() protoreflect.Message {
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Child.ProtoReflect.Descriptor instead.
+func (*Child) Descriptor() ([]byte, []int) {
+	return file_skerry_tf_checkpoint_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Child) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+func (x *Child) GetLocalName() string {
+	if x != nil {
+		return x.LocalName
+	}
+	return ""
+}
+
+// A variable that an optimizer keeps for another.
+type Slot struct {
+	state                  protoimpl.MessageState `protogen:"open.v1"`
+	OriginalVariableNodeId int32                  `protobuf:"varint,1,opt,name=original_variable_node_id,json=originalVariableNodeId,proto3" json:"original_variable_node_id,omitempty"`
+	SlotName               string                 `protobuf:"bytes,2,opt,name=slot_name,json=slotName,proto3" json:"slot_name,omitempty"`
+	SlotVariableNodeId     int32                  `protobuf:"varint,3,opt,name=slot_variable_node_id,json=slotVariableNodeId,proto3" json:"slot_variable_node_id,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *Slot) Reset() {
+	*x = Slot{}
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Slot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Slot) ProtoMessage() {}
+
+func (x *Slot) ProtoReflect() protoreflect.Message {
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Slot.ProtoReflect.Descriptor instead.
+func (*Slot) Descriptor() ([]byte, []int) {
+	return file_skerry_tf_checkpoint_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Slot) GetOriginalVariableNodeId() int32 {
+	if x != nil {
+		return x.OriginalVariableNodeId
+	}
+	return 0
+}
+
+func (x *Slot) GetSlotName() string {
+	if x != nil {
+		return x.SlotName
+	}
+	return ""
+}
+
+func (x *Slot) GetSlotVariableNodeId() int32 {
+	if x != nil {
+		return x.SlotVariableNodeId
+	}
+	return 0
+}
+
 type CheckpointObjects struct {
 	state         protoimpl.MessageState      `protogen:"open.v1"`
 	Nodes         []*CheckpointObjects_Object `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
@@ -177,7 +289,7 @@ type CheckpointObjects struct {
 
 func (x *CheckpointObjects) Reset() {
 	*x = CheckpointObjects{}
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[2]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -189,7 +301,7 @@ func (x *CheckpointObjects) String() string {
 func (*CheckpointObjects) ProtoMessage() {}
 
 func (x *CheckpointObjects) ProtoReflect() protoreflect.Message {
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[2]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -202,7 +314,7 @@ func (x *CheckpointObjects) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointObjects.ProtoReflect.Descriptor instead.
 func (*CheckpointObjects) Descriptor() ([]byte, []int) {
-	return file_skerry_tf_checkpoint_proto_rawDescGZIP(), []int{2}
+	return file_skerry_tf_checkpoint_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CheckpointObjects) GetNodes() []*CheckpointObjects_Object {
@@ -221,7 +333,7 @@ type BundleEntry_Slice struct {
 
 func (x *BundleEntry_Slice) Reset() {
 	*x = BundleEntry_Slice{}
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[3]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -233,7 +345,7 @@ func (x *BundleEntry_Slice) String() string {
 func (*BundleEntry_Slice) ProtoMessage() {}
 
 func (x *BundleEntry_Slice) ProtoReflect() protoreflect.Message {
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[3]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -266,7 +378,7 @@ type BundleEntry_Slice_Extent struct {
 
 func (x *BundleEntry_Slice_Extent) Reset() {
 	*x = BundleEntry_Slice_Extent{}
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[4]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +390,7 @@ func (x *BundleEntry_Slice_Extent) String() string {
 func (*BundleEntry_Slice_Extent) ProtoMessage() {}
 
 func (x *BundleEntry_Slice_Extent) ProtoReflect() protoreflect.Message {
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[4]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,14 +422,16 @@ func (x *BundleEntry_Slice_Extent) GetLength() int64 {
 
 type CheckpointObjects_Object struct {
 	state         protoimpl.MessageState                `protogen:"open.v1"`
+	Children      []*Child                              `protobuf:"bytes,1,rep,name=children,proto3" json:"children,omitempty"`
 	Attributes    []*CheckpointObjects_Object_Attribute `protobuf:"bytes,2,rep,name=attributes,proto3" json:"attributes,omitempty"`
+	SlotVariables []*Slot                               `protobuf:"bytes,3,rep,name=slot_variables,json=slotVariables,proto3" json:"slot_variables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckpointObjects_Object) Reset() {
 	*x = CheckpointObjects_Object{}
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[5]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -329,7 +443,7 @@ func (x *CheckpointObjects_Object) String() string {
 func (*CheckpointObjects_Object) ProtoMessage() {}
 
 func (x *CheckpointObjects_Object) ProtoReflect() protoreflect.Message {
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[5]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -342,12 +456,26 @@ func (x *CheckpointObjects_Object) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointObjects_Object.ProtoReflect.Descriptor instead.
 func (*CheckpointObjects_Object) Descriptor() ([]byte, []int) {
-	return file_skerry_tf_checkpoint_proto_rawDescGZIP(), []int{2, 0}
+	return file_skerry_tf_checkpoint_proto_rawDescGZIP(), []int{4, 0}
+}
+
+func (x *CheckpointObjects_Object) GetChildren() []*Child {
+	if x != nil {
+		return x.Children
+	}
+	return nil
 }
 
 func (x *CheckpointObjects_Object) GetAttributes() []*CheckpointObjects_Object_Attribute {
 	if x != nil {
 		return x.Attributes
+	}
+	return nil
+}
+
+func (x *CheckpointObjects_Object) GetSlotVariables() []*Slot {
+	if x != nil {
+		return x.SlotVariables
 	}
 	return nil
 }
@@ -362,7 +490,7 @@ type CheckpointObjects_Object_Attribute struct {
 
 func (x *CheckpointObjects_Object_Attribute) Reset() {
 	*x = CheckpointObjects_Object_Attribute{}
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[6]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -374,7 +502,7 @@ func (x *CheckpointObjects_Object_Attribute) String() string {
 func (*CheckpointObjects_Object_Attribute) ProtoMessage() {}
 
 func (x *CheckpointObjects_Object_Attribute) ProtoReflect() protoreflect.Message {
-	mi := &file_skerry_tf_checkpoint_proto_msgTypes[6]
+	mi := &file_skerry_tf_checkpoint_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -387,7 +515,7 @@ func (x *CheckpointObjects_Object_Attribute) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use CheckpointObjects_Object_Attribute.ProtoReflect.Descriptor instead.
 func (*CheckpointObjects_Object_Attribute) Descriptor() ([]byte, []int) {
-	return file_skerry_tf_checkpoint_proto_rawDescGZIP(), []int{2, 0, 0}
+	return file_skerry_tf_checkpoint_proto_rawDescGZIP(), []int{4, 0, 0}
 }
 
 func (x *CheckpointObjects_Object_Attribute) GetName() string {
@@ -428,13 +556,23 @@ const file_skerry_tf_checkpoint_proto_rawDesc = "" +
 	"\x06Extent\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x1b\n" +
 	"\x06length\x18\x02 \x01(\x03H\x00R\x06length\x88\x01\x01B\t\n" +
-	"\a_length\"\xf0\x01\n" +
+	"\a_length\"?\n" +
+	"\x05Child\x12\x17\n" +
+	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12\x1d\n" +
+	"\n" +
+	"local_name\x18\x02 \x01(\tR\tlocalName\"\x91\x01\n" +
+	"\x04Slot\x129\n" +
+	"\x19original_variable_node_id\x18\x01 \x01(\x05R\x16originalVariableNodeId\x12\x1b\n" +
+	"\tslot_name\x18\x02 \x01(\tR\bslotName\x121\n" +
+	"\x15slot_variable_node_id\x18\x03 \x01(\x05R\x12slotVariableNodeId\"\xd6\x02\n" +
 	"\x11CheckpointObjects\x129\n" +
-	"\x05nodes\x18\x01 \x03(\v2#.skerry.tf.CheckpointObjects.ObjectR\x05nodes\x1a\x9f\x01\n" +
-	"\x06Object\x12M\n" +
+	"\x05nodes\x18\x01 \x03(\v2#.skerry.tf.CheckpointObjects.ObjectR\x05nodes\x1a\x85\x02\n" +
+	"\x06Object\x12,\n" +
+	"\bchildren\x18\x01 \x03(\v2\x10.skerry.tf.ChildR\bchildren\x12M\n" +
 	"\n" +
 	"attributes\x18\x02 \x03(\v2-.skerry.tf.CheckpointObjects.Object.AttributeR\n" +
-	"attributes\x1aF\n" +
+	"attributes\x126\n" +
+	"\x0eslot_variables\x18\x03 \x03(\v2\x0f.skerry.tf.SlotR\rslotVariables\x1aF\n" +
 	"\tAttribute\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x0echeckpoint_key\x18\x03 \x01(\tR\rcheckpointKeyB3Z1github.com/skerry-ml/skerry/internal/format/tf/pbb\x06proto3"
@@ -451,30 +589,34 @@ func file_skerry_tf_checkpoint_proto_rawDescGZIP() []byte {
 	return file_skerry_tf_checkpoint_proto_rawDescData
 }
 
-var file_skerry_tf_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_skerry_tf_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_skerry_tf_checkpoint_proto_goTypes = []any{
 	(*BundleHeader)(nil),                       // 0: skerry.tf.BundleHeader
 	(*BundleEntry)(nil),                        // 1: skerry.tf.BundleEntry
-	(*CheckpointObjects)(nil),                  // 2: skerry.tf.CheckpointObjects
-	(*BundleEntry_Slice)(nil),                  // 3: skerry.tf.BundleEntry.Slice
-	(*BundleEntry_Slice_Extent)(nil),           // 4: skerry.tf.BundleEntry.Slice.Extent
-	(*CheckpointObjects_Object)(nil),           // 5: skerry.tf.CheckpointObjects.Object
-	(*CheckpointObjects_Object_Attribute)(nil), // 6: skerry.tf.CheckpointObjects.Object.Attribute
-	(DataType)(0),                              // 7: skerry.tf.DataType
-	(*Shape)(nil),                              // 8: skerry.tf.Shape
+	(*Child)(nil),                              // 2: skerry.tf.Child
+	(*Slot)(nil),                               // 3: skerry.tf.Slot
+	(*CheckpointObjects)(nil),                  // 4: skerry.tf.CheckpointObjects
+	(*BundleEntry_Slice)(nil),                  // 5: skerry.tf.BundleEntry.Slice
+	(*BundleEntry_Slice_Extent)(nil),           // 6: skerry.tf.BundleEntry.Slice.Extent
+	(*CheckpointObjects_Object)(nil),           // 7: skerry.tf.CheckpointObjects.Object
+	(*CheckpointObjects_Object_Attribute)(nil), // 8: skerry.tf.CheckpointObjects.Object.Attribute
+	(DataType)(0),                              // 9: skerry.tf.DataType
+	(*Shape)(nil),                              // 10: skerry.tf.Shape
 }
 var file_skerry_tf_checkpoint_proto_depIdxs = []int32{
-	7, // 0: skerry.tf.BundleEntry.dtype:type_name -> skerry.tf.DataType
-	8, // 1: skerry.tf.BundleEntry.shape:type_name -> skerry.tf.Shape
-	3, // 2: skerry.tf.BundleEntry.slices:type_name -> skerry.tf.BundleEntry.Slice
-	5, // 3: skerry.tf.CheckpointObjects.nodes:type_name -> skerry.tf.CheckpointObjects.Object
-	4, // 4: skerry.tf.BundleEntry.Slice.extent:type_name -> skerry.tf.BundleEntry.Slice.Extent
-	6, // 5: skerry.tf.CheckpointObjects.Object.attributes:type_name -> skerry.tf.CheckpointObjects.Object.Attribute
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	9,  // 0: skerry.tf.BundleEntry.dtype:type_name -> skerry.tf.DataType
+	10, // 1: skerry.tf.BundleEntry.shape:type_name -> skerry.tf.Shape
+	5,  // 2: skerry.tf.BundleEntry.slices:type_name -> skerry.tf.BundleEntry.Slice
+	7,  // 3: skerry.tf.CheckpointObjects.nodes:type_name -> skerry.tf.CheckpointObjects.Object
+	6,  // 4: skerry.tf.BundleEntry.Slice.extent:type_name -> skerry.tf.BundleEntry.Slice.Extent
+	2,  // 5: skerry.tf.CheckpointObjects.Object.children:type_name -> skerry.tf.Child
+	8,  // 6: skerry.tf.CheckpointObjects.Object.attributes:type_name -> skerry.tf.CheckpointObjects.Object.Attribute
+	3,  // 7: skerry.tf.CheckpointObjects.Object.slot_variables:type_name -> skerry.tf.Slot
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_skerry_tf_checkpoint_proto_init() }
@@ -483,14 +625,14 @@ func file_skerry_tf_checkpoint_proto_init() {
 		return
 	}
 	file_skerry_tf_graph_proto_init()
-	file_skerry_tf_checkpoint_proto_msgTypes[4].OneofWrappers = []any{}
+	file_skerry_tf_checkpoint_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skerry_tf_checkpoint_proto_rawDesc), len(file_skerry_tf_checkpoint_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,6 +22,7 @@ const (
 	MetaGraphGraph       protowire.Number = 2
 	GraphNode            protowire.Number = 1
 	GraphLibrary         protowire.Number = 2
+	GraphVersions        protowire.Number = 4
 	LibraryFunction      protowire.Number = 1
 	FunctionSignature    protowire.Number = 1
 	FunctionNode         protowire.Number = 3

@@ -533,6 +533,7 @@ func (x *Asset) GetFilename() string {
 
 type SavedObjects struct {
 	state             protoimpl.MessageState                    `protogen:"open.v1"`
+	Nodes             []*SavedObjects_Object                    `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	ConcreteFunctions map[string]*SavedObjects_ConcreteFunction `protobuf:"bytes,2,rep,name=concrete_functions,json=concreteFunctions,proto3" json:"concrete_functions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
@@ -566,6 +567,13 @@ func (x *SavedObjects) ProtoReflect() protoreflect.Message {
 // Deprecated: Use SavedObjects.ProtoReflect.Descriptor instead.
 func (*SavedObjects) Descriptor() ([]byte, []int) {
 	return file_skerry_tf_saved_model_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *SavedObjects) GetNodes() []*SavedObjects_Object {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
 }
 
 func (x *SavedObjects) GetConcreteFunctions() map[string]*SavedObjects_ConcreteFunction {
@@ -959,11 +967,63 @@ func (x *SavedObjects_ConcreteFunction) GetBoundInputs() []int32 {
 	return nil
 }
 
+type SavedObjects_Object struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Children      []*Child               `protobuf:"bytes,1,rep,name=children,proto3" json:"children,omitempty"`
+	SlotVariables []*Slot                `protobuf:"bytes,3,rep,name=slot_variables,json=slotVariables,proto3" json:"slot_variables,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SavedObjects_Object) Reset() {
+	*x = SavedObjects_Object{}
+	mi := &file_skerry_tf_saved_model_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SavedObjects_Object) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SavedObjects_Object) ProtoMessage() {}
+
+func (x *SavedObjects_Object) ProtoReflect() protoreflect.Message {
+	mi := &file_skerry_tf_saved_model_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SavedObjects_Object.ProtoReflect.Descriptor instead.
+func (*SavedObjects_Object) Descriptor() ([]byte, []int) {
+	return file_skerry_tf_saved_model_proto_rawDescGZIP(), []int{7, 1}
+}
+
+func (x *SavedObjects_Object) GetChildren() []*Child {
+	if x != nil {
+		return x.Children
+	}
+	return nil
+}
+
+func (x *SavedObjects_Object) GetSlotVariables() []*Slot {
+	if x != nil {
+		return x.SlotVariables
+	}
+	return nil
+}
+
 var File_skerry_tf_saved_model_proto protoreflect.FileDescriptor
 
 const file_skerry_tf_saved_model_proto_rawDesc = "" +
 	"\n" +
-	"\x1bskerry/tf/saved_model.proto\x12\tskerry.tf\x1a\x19google/protobuf/any.proto\x1a\x15skerry/tf/graph.proto\"\x80\x01\n" +
+	"\x1bskerry/tf/saved_model.proto\x12\tskerry.tf\x1a\x19google/protobuf/any.proto\x1a\x1askerry/tf/checkpoint.proto\x1a\x15skerry/tf/graph.proto\"\x80\x01\n" +
 	"\n" +
 	"SavedModel\x12;\n" +
 	"\x1asaved_model_schema_version\x18\x01 \x01(\x03R\x17savedModelSchemaVersion\x125\n" +
@@ -1048,11 +1108,15 @@ const file_skerry_tf_saved_model_proto_rawDesc = "" +
 	"\x05Asset\x126\n" +
 	"\vtensor_info\x18\x01 \x01(\v2\x15.skerry.tf.TensorInfoR\n" +
 	"tensorInfo\x12\x1a\n" +
-	"\bfilename\x18\x02 \x01(\tR\bfilename\"\x94\x02\n" +
-	"\fSavedObjects\x12]\n" +
+	"\bfilename\x18\x02 \x01(\tR\bfilename\"\xba\x03\n" +
+	"\fSavedObjects\x124\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x1e.skerry.tf.SavedObjects.ObjectR\x05nodes\x12]\n" +
 	"\x12concrete_functions\x18\x02 \x03(\v2..skerry.tf.SavedObjects.ConcreteFunctionsEntryR\x11concreteFunctions\x1a5\n" +
 	"\x10ConcreteFunction\x12!\n" +
 	"\fbound_inputs\x18\x02 \x03(\x05R\vboundInputs\x1an\n" +
+	"\x06Object\x12,\n" +
+	"\bchildren\x18\x01 \x03(\v2\x10.skerry.tf.ChildR\bchildren\x126\n" +
+	"\x0eslot_variables\x18\x03 \x03(\v2\x0f.skerry.tf.SlotR\rslotVariables\x1an\n" +
 	"\x16ConcreteFunctionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12>\n" +
 	"\x05value\x18\x02 \x01(\v2(.skerry.tf.SavedObjects.ConcreteFunctionR\x05value:\x028\x01B3Z1github.com/skerry-ml/skerry/internal/format/tf/pbb\x06proto3"
@@ -1070,7 +1134,7 @@ func file_skerry_tf_saved_model_proto_rawDescGZIP() []byte {
 }
 
 var file_skerry_tf_saved_model_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_skerry_tf_saved_model_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_skerry_tf_saved_model_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_skerry_tf_saved_model_proto_goTypes = []any{
 	(TypeSpec_Class)(0),                   // 0: skerry.tf.TypeSpec.Class
 	(*SavedModel)(nil),                    // 1: skerry.tf.SavedModel
@@ -1094,18 +1158,21 @@ var file_skerry_tf_saved_model_proto_goTypes = []any{
 	(*TensorInfo_Sparse)(nil),             // 19: skerry.tf.TensorInfo.Sparse
 	(*TensorInfo_Composite)(nil),          // 20: skerry.tf.TensorInfo.Composite
 	(*SavedObjects_ConcreteFunction)(nil), // 21: skerry.tf.SavedObjects.ConcreteFunction
-	nil,                                   // 22: skerry.tf.SavedObjects.ConcreteFunctionsEntry
-	(*Graph)(nil),                         // 23: skerry.tf.Graph
-	(DataType)(0),                         // 24: skerry.tf.DataType
-	(*Shape)(nil),                         // 25: skerry.tf.Shape
-	(*Op)(nil),                            // 26: skerry.tf.Op
-	(*anypb.Any)(nil),                     // 27: google.protobuf.Any
-	(*Tensor)(nil),                        // 28: skerry.tf.Tensor
+	(*SavedObjects_Object)(nil),           // 22: skerry.tf.SavedObjects.Object
+	nil,                                   // 23: skerry.tf.SavedObjects.ConcreteFunctionsEntry
+	(*Graph)(nil),                         // 24: skerry.tf.Graph
+	(DataType)(0),                         // 25: skerry.tf.DataType
+	(*Shape)(nil),                         // 26: skerry.tf.Shape
+	(*Op)(nil),                            // 27: skerry.tf.Op
+	(*anypb.Any)(nil),                     // 28: google.protobuf.Any
+	(*Tensor)(nil),                        // 29: skerry.tf.Tensor
+	(*Child)(nil),                         // 30: skerry.tf.Child
+	(*Slot)(nil),                          // 31: skerry.tf.Slot
 }
 var file_skerry_tf_saved_model_proto_depIdxs = []int32{
 	2,  // 0: skerry.tf.SavedModel.meta_graphs:type_name -> skerry.tf.MetaGraph
 	9,  // 1: skerry.tf.MetaGraph.meta_info_def:type_name -> skerry.tf.MetaGraph.Info
-	23, // 2: skerry.tf.MetaGraph.graph_def:type_name -> skerry.tf.Graph
+	24, // 2: skerry.tf.MetaGraph.graph_def:type_name -> skerry.tf.Graph
 	10, // 3: skerry.tf.MetaGraph.saver_def:type_name -> skerry.tf.MetaGraph.Saver
 	11, // 4: skerry.tf.MetaGraph.collection_def:type_name -> skerry.tf.MetaGraph.CollectionDefEntry
 	12, // 5: skerry.tf.MetaGraph.signature_def:type_name -> skerry.tf.MetaGraph.SignatureDefEntry
@@ -1116,29 +1183,32 @@ var file_skerry_tf_saved_model_proto_depIdxs = []int32{
 	16, // 10: skerry.tf.Signature.inputs:type_name -> skerry.tf.Signature.InputsEntry
 	17, // 11: skerry.tf.Signature.outputs:type_name -> skerry.tf.Signature.OutputsEntry
 	18, // 12: skerry.tf.Signature.defaults:type_name -> skerry.tf.Signature.DefaultsEntry
-	24, // 13: skerry.tf.TensorInfo.dtype:type_name -> skerry.tf.DataType
-	25, // 14: skerry.tf.TensorInfo.tensor_shape:type_name -> skerry.tf.Shape
+	25, // 13: skerry.tf.TensorInfo.dtype:type_name -> skerry.tf.DataType
+	26, // 14: skerry.tf.TensorInfo.tensor_shape:type_name -> skerry.tf.Shape
 	19, // 15: skerry.tf.TensorInfo.coo_sparse:type_name -> skerry.tf.TensorInfo.Sparse
 	20, // 16: skerry.tf.TensorInfo.composite_tensor:type_name -> skerry.tf.TensorInfo.Composite
 	0,  // 17: skerry.tf.TypeSpec.type_spec_class:type_name -> skerry.tf.TypeSpec.Class
 	5,  // 18: skerry.tf.Asset.tensor_info:type_name -> skerry.tf.TensorInfo
-	22, // 19: skerry.tf.SavedObjects.concrete_functions:type_name -> skerry.tf.SavedObjects.ConcreteFunctionsEntry
-	13, // 20: skerry.tf.MetaGraph.Info.stripped_op_list:type_name -> skerry.tf.MetaGraph.Info.Ops
-	3,  // 21: skerry.tf.MetaGraph.CollectionDefEntry.value:type_name -> skerry.tf.Collection
-	4,  // 22: skerry.tf.MetaGraph.SignatureDefEntry.value:type_name -> skerry.tf.Signature
-	26, // 23: skerry.tf.MetaGraph.Info.Ops.op:type_name -> skerry.tf.Op
-	27, // 24: skerry.tf.Collection.Messages.value:type_name -> google.protobuf.Any
-	5,  // 25: skerry.tf.Signature.InputsEntry.value:type_name -> skerry.tf.TensorInfo
-	5,  // 26: skerry.tf.Signature.OutputsEntry.value:type_name -> skerry.tf.TensorInfo
-	28, // 27: skerry.tf.Signature.DefaultsEntry.value:type_name -> skerry.tf.Tensor
-	6,  // 28: skerry.tf.TensorInfo.Composite.type_spec:type_name -> skerry.tf.TypeSpec
-	5,  // 29: skerry.tf.TensorInfo.Composite.components:type_name -> skerry.tf.TensorInfo
-	21, // 30: skerry.tf.SavedObjects.ConcreteFunctionsEntry.value:type_name -> skerry.tf.SavedObjects.ConcreteFunction
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	22, // 19: skerry.tf.SavedObjects.nodes:type_name -> skerry.tf.SavedObjects.Object
+	23, // 20: skerry.tf.SavedObjects.concrete_functions:type_name -> skerry.tf.SavedObjects.ConcreteFunctionsEntry
+	13, // 21: skerry.tf.MetaGraph.Info.stripped_op_list:type_name -> skerry.tf.MetaGraph.Info.Ops
+	3,  // 22: skerry.tf.MetaGraph.CollectionDefEntry.value:type_name -> skerry.tf.Collection
+	4,  // 23: skerry.tf.MetaGraph.SignatureDefEntry.value:type_name -> skerry.tf.Signature
+	27, // 24: skerry.tf.MetaGraph.Info.Ops.op:type_name -> skerry.tf.Op
+	28, // 25: skerry.tf.Collection.Messages.value:type_name -> google.protobuf.Any
+	5,  // 26: skerry.tf.Signature.InputsEntry.value:type_name -> skerry.tf.TensorInfo
+	5,  // 27: skerry.tf.Signature.OutputsEntry.value:type_name -> skerry.tf.TensorInfo
+	29, // 28: skerry.tf.Signature.DefaultsEntry.value:type_name -> skerry.tf.Tensor
+	6,  // 29: skerry.tf.TensorInfo.Composite.type_spec:type_name -> skerry.tf.TypeSpec
+	5,  // 30: skerry.tf.TensorInfo.Composite.components:type_name -> skerry.tf.TensorInfo
+	30, // 31: skerry.tf.SavedObjects.Object.children:type_name -> skerry.tf.Child
+	31, // 32: skerry.tf.SavedObjects.Object.slot_variables:type_name -> skerry.tf.Slot
+	21, // 33: skerry.tf.SavedObjects.ConcreteFunctionsEntry.value:type_name -> skerry.tf.SavedObjects.ConcreteFunction
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_skerry_tf_saved_model_proto_init() }
@@ -1146,6 +1216,7 @@ func file_skerry_tf_saved_model_proto_init() {
 	if File_skerry_tf_saved_model_proto != nil {
 		return
 	}
+	file_skerry_tf_checkpoint_proto_init()
 	file_skerry_tf_graph_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1153,7 +1224,7 @@ func file_skerry_tf_saved_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skerry_tf_saved_model_proto_rawDesc), len(file_skerry_tf_saved_model_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -4,16 +4,15 @@ import "github.com/skerry-ml/skerry/internal/ir"
 
 func basicOps() Table {
 	return Table{
-		"Const":           one(constant),
-		"DeepCopy":        forward,
-		"GuaranteeConst":  forward,
-		"Identity":        forward,
-		"IdentityN":       forward,
-		"NoOp":            forward,
-		"PreventGradient": forward,
-		"RefIdentity":     forward,
-		"Snapshot":        forward,
-		"StopGradient":    forward,
+		"Const":                  one(constant),
+		"DeepCopy":               forward,
+		"GuaranteeConst":         forward,
+		"IdentityN":              forward,
+		"NoOp":                   forward,
+		"PreventGradient":        forward,
+		"PlaceholderWithDefault": forward,
+		"Snapshot":               forward,
+		"StopGradient":           forward,
 	}
 }
 

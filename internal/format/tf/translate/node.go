@@ -43,6 +43,8 @@ type Arg struct {
 type Files interface {
 	// Read returns the contents of the file that a string scalar names.
 	Read(name *ir.Value) ([]byte, error)
+	// Restore returns a tensor, or a slice of one, from the checkpoint that a string scalar names.
+	Restore(prefix *ir.Value, name, slice string) (*ir.Constant, error)
 }
 
 // In returns an input by position.

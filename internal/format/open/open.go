@@ -1,0 +1,115 @@
+// Package open finds the model at a path, and chooses its reader by what the file holds.
+package open
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/format/tf"
+)
+
+// Options say how to read a model.
+type Options = tf.Options
+
+// savedModelFiles are the names of a SavedModel's graph, in the order that TensorFlow tries them.
+var savedModelFiles = []string{"saved_model.pb", "saved_model.pbtxt"}
+
+// Path opens a model file, a SavedModel's folder, or the highest of a folder's numbered versions.
+func Path(name string, options Options) (format.Source, error) {
+	info, err := os.Stat(name)
+	switch {
+	case err != nil:
+		return nil, explainAbsent(name, err)
+	case info.IsDir():
+		return fromFolder(folder.OnDisk(name), options)
+	}
+	return fromFile(folder.OnDisk(filepath.Dir(name)), filepath.Base(name), options)
+}
+
+// FS is Path within a file system.
+func FS(fsys fs.FS, name string, options Options) (format.Source, error) {
+	info, err := fs.Stat(fsys, name)
+	switch {
+	case err != nil:
+		return nil, explainAbsent(name, err)
+	case info.IsDir():
+		return fromFolder(folder.Within(fsys, name), options)
+	}
+	return fromFile(folder.Within(fsys, path.Dir(name)), path.Base(name), options)
+}
+
+// Bytes opens a model that is a single file. It keeps data, which must not change afterwards.
+func Bytes(data []byte, options Options) (format.Source, error) {
+	file := folder.File{Name: "the model", Bytes: data}
+	if err := file.CheckPresent(); err != nil {
+		return nil, err
+	}
+	return read(folder.None(), file, options)
+}
+
+func explainAbsent(name string, err error) error {
+	if strings.Contains(name, "://") {
+		return fault.Invalid("%s is an address, not a path; download the model first", name)
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fault.Invalid("cannot open the model %s: %w", name, err)
+}
+
+func fromFolder(dir *folder.Folder, options Options) (format.Source, error) {
+	if name := savedModelIn(dir); name != "" {
+		return fromFile(dir, name, options)
+	}
+	entries, err := fs.ReadDir(dir, ".")
+	if err != nil {
+		return nil, explainAbsent(dir.Path("."), err)
+	}
+	latest, highest := "", int64(-1)
+	for _, entry := range entries {
+		if version, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil && version > highest && isFolder(dir, entry.Name()) {
+			latest, highest = entry.Name(), version
+		}
+	}
+	if latest == "" {
+		return nil, explainFolder(dir, entries)
+	}
+	version := dir.Sub(latest)
+	if name := savedModelIn(version); name != "" {
+		return fromFile(version, name, options)
+	}
+	return nil, fault.Corrupt("%s, the highest version, has no saved_model.pb; finish copying it, or name an earlier version's folder", version.Path("."))
+}
+
+func isFolder(dir *folder.Folder, name string) bool {
+	info, err := fs.Stat(dir, name) // Unlike a directory's listing, this follows links.
+	return err == nil && info.IsDir()
+}
+
+func savedModelIn(dir *folder.Folder) string {
+	for _, name := range savedModelFiles {
+		if dir.Has(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func fromFile(dir *folder.Folder, name string, options Options) (source format.Source, err error) {
+	file, err := dir.Load(name)
+	if err == nil {
+		source, err = read(dir, file, options)
+	}
+	if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return source, nil
+}

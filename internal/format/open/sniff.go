@@ -1,0 +1,50 @@
+package open
+
+import (
+	"bytes"
+	"regexp"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/format/tf"
+)
+
+// headSize is how much of a file decides its format.
+const headSize = 64 << 10
+
+// The first word of each text format, after any comments.
+var (
+	textIRStart         = regexp.MustCompile(`^(\s|//.*\n|#.*\n)*skerry\.ir\b`)
+	savedModelTextStart = regexp.MustCompile(`^(\s|#.*\n)*(saved_model_schema_version|meta_graphs)\b`)
+	graphTextStart      = regexp.MustCompile(`^(\s|#.*\n)*(node|library|versions?|debug_info)(\s|#.*\n)*[:{<]`)
+)
+
+// read chooses a reader by the file's contents, whatever its name.
+func read(dir *folder.Folder, file folder.File, options Options) (format.Source, error) {
+	if len(file.Bytes) == 0 {
+		return nil, file.Damaged("it is empty")
+	}
+	head := folder.File{Bytes: file.Bytes[:min(len(file.Bytes), headSize)]}
+	text, _ := head.Text() // A binary file need not decode.
+	switch {
+	case textIRStart.Match(text):
+		return openTextIR(dir, file)
+	case savedModelTextStart.Match(text):
+		return tf.OpenSavedModelText(dir, file, options)
+	case graphTextStart.Match(text):
+		return tf.OpenGraphText(dir, file, options)
+	}
+	if err := explainForeign(file); err != nil {
+		return nil, err
+	}
+	switch {
+	case tf.IsSavedModel(file.Bytes):
+		return tf.OpenSavedModel(dir, file, options)
+	case tf.IsGraph(file.Bytes):
+		return tf.OpenGraph(dir, file, options)
+	case bytes.IndexByte(text, 0) < 0 && bytes.Contains(text, []byte("node {")): // The parser will name the line that is in the way.
+		return tf.OpenGraphText(dir, file, options)
+	}
+	return nil, fault.Corrupt("%s is not a model that Skerry reads: a SavedModel, a TensorFlow graph (.pb or .pbtxt) or text IR", file.Name)
+}

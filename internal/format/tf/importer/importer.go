@@ -1,0 +1,156 @@
+// Package importer turns the part of a TensorFlow graph that some fetches need into a module.
+// Functions are inlined as they are met, so that every translation sees the real types and
+// constants, and both of TensorFlow's forms of control flow become regions.
+package importer
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strconv"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format/tf/graph"
+	"github.com/skerry-ml/skerry/internal/format/tf/translate"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+const (
+	// maxNodes bounds an import, counting a function's nodes at every call.
+	maxNodes = 2_000_000
+	// maxNesting bounds calls, branches and loops within one another.
+	maxNesting = 200
+)
+
+// A Model is what a graph refers to outside itself.
+type Model interface {
+	translate.Files
+	// Resource names the variable or table that n makes, and gives the variable's saved value or nil.
+	Resource(n *graph.Node) (name string, restored *ir.Constant, err error)
+	// Translation returns the translation of an op, or nil.
+	Translation(op string) translate.Func
+	// Assets returns the tensors that stand for the names of files, with those names.
+	Assets() map[graph.Output]string
+}
+
+// A Port is an input or an output of the entry function. Only an input needs a type.
+type Port struct {
+	Name   string
+	Tensor graph.Output
+	Type   ir.Type
+}
+
+// A SavedTable is the contents that a checkpoint holds for a mutable table.
+type SavedTable struct {
+	Handle       *graph.Node
+	Keys, Values *ir.Constant
+}
+
+// A Request says what to import.
+type Request struct {
+	Inputs, Outputs []Port
+	Effects         []*graph.Node // Nodes that run whether or not an output needs them.
+	Tables          []SavedTable  // They are filled before all else.
+}
+
+type importer struct {
+	ctx      context.Context
+	model    Model
+	refusals refusals
+	visited  int
+	current  *graph.Node
+}
+
+// Import returns a module of one function. If nodes cannot be translated, the error lists them all.
+func Import(ctx context.Context, model Model, request Request) (module *ir.Module, err error) {
+	im := &importer{ctx: ctx, model: model}
+	defer func() {
+		// Hundreds of translations index attributes that only a damaged file gives the wrong length.
+		if failure := recover(); failure != nil {
+			if _, isFault := failure.(runtime.Error); !isFault || im.current == nil {
+				panic(failure)
+			}
+			module, err = nil, im.current.Malformed("%v", failure)
+		}
+	}()
+	entry, err := im.entry(request)
+	if refused := im.refusals.list; len(refused) > 0 && ctx.Err() == nil {
+		return nil, refused
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &ir.Module{Funcs: []*ir.Func{entry}}, nil
+}
+
+func (im *importer) entry(request Request) (*ir.Func, error) {
+	entry := &ir.Func{Name: "main", Body: &ir.Region{}}
+	s := im.newScope(entry.Body)
+	s.feedAssets()
+	symbols := 0
+	for _, input := range request.Inputs {
+		entry.Inputs = append(entry.Inputs, input.Name)
+		s.fed[input.Tensor] = flow{value: entry.Body.AddParam(withSymbols(input.Type, &symbols))}
+	}
+	for _, table := range request.Tables {
+		if err := s.restoreTable(table); err != nil {
+			return nil, err
+		}
+	}
+	var outputs []graph.Output
+	for _, output := range request.Outputs {
+		entry.Outputs, outputs = append(entry.Outputs, output.Name), append(outputs, output.Tensor)
+	}
+	results, err := s.evaluate(outputs, request.Effects)
+	for i, result := range results {
+		if result.Type.Kind != ir.Tensor {
+			return nil, fault.Unsupported("output %q is %v, but only a tensor can leave a model", entry.Outputs[i], result.Type)
+		}
+	}
+	entry.Body.Results = results
+	return entry, err
+}
+
+// withSymbols gives each unknown size a symbol of its own: TensorFlow never says that two are equal.
+func withSymbols(t ir.Type, count *int) ir.Type {
+	if t.Unranked {
+		return t
+	}
+	dims := make([]ir.Dim, len(t.Dims))
+	for i, dim := range t.Dims {
+		if dim == ir.Unknown {
+			dim = ir.Symbol("n" + strconv.Itoa(*count))
+			*count++
+		}
+		dims[i] = dim
+	}
+	return t.WithDims(dims...)
+}
+
+func (s *scope) feedAssets() {
+	assets := s.model.Assets()
+	for _, output := range graph.InFileOrder(assets) {
+		s.fed[output] = flow{value: s.root.builder(output.Node).Tensor(tensor.Scalar(assets[output]))}
+	}
+}
+
+func (s *scope) restoreTable(table SavedTable) error {
+	handle, err := s.evaluate([]graph.Output{{Node: table.Handle}}, nil)
+	if err != nil {
+		return err
+	}
+	b := s.root.builder(table.Handle)
+	attrs := ir.Attrs{"Tin": table.Keys.Type.DType, "Tout": table.Values.Type.DType}
+	s.apply(b, "LookupTableImportV2", attrs, nil, handle[0], b.Constant(table.Keys), b.Constant(table.Values))
+	if b.Err() != nil {
+		return fmt.Errorf("restore table %q: %w", table.Handle.Name, b.Err())
+	}
+	return nil
+}
+
+// apply translates an op that TensorFlow's runtime would run without a node for it.
+func (im *importer) apply(b *ops.Builder, op string, attrs ir.Attrs, outputs []ir.Type, inputs ...*ir.Value) []*ir.Value {
+	return translate.Lookup(op)(&translate.Node{Builder: b, Kind: op, Attrs: attrs, Inputs: inputs, Outputs: outputs})
+}

@@ -1,0 +1,129 @@
+// Package tf opens TensorFlow's models: SavedModels of versions 1 and 2, and frozen graphs.
+package tf
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/format/tf/graph"
+	"github.com/skerry-ml/skerry/internal/format/tf/importer"
+	"github.com/skerry-ml/skerry/internal/format/tf/translate"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// defaultSignature is the signature that TensorFlow's tools run when none is named.
+const defaultSignature = "serving_default"
+
+// Options say how to read a model.
+type Options struct {
+	Tags   []string        // Which of a SavedModel's graphs to take. The default is its only one, or "serve".
+	Custom translate.Table // Translations that come before Skerry's own.
+}
+
+// A source is an open model of either format.
+type source struct {
+	*files
+	*resources
+	format     string
+	graph      *graph.Graph
+	custom     translate.Table
+	signatures func() []signature
+	initOps    []*graph.Node
+}
+
+// A signature is an entry point, and the names of the tensors behind its ports.
+type signature struct {
+	format.Signature
+	feeds, fetches []string
+	err            error // Why it cannot be imported.
+}
+
+func newSource(name string, dir *folder.Folder, g *graph.Graph, options Options) *source {
+	return &source{format: name, files: &files{folder: dir}, resources: &resources{graph: g}, graph: g, custom: options.Custom}
+}
+
+func (s *source) Format() string { return s.format }
+func (s *source) Close() error   { return s.folder.Close() }
+
+func (s *source) Signatures() []format.Signature {
+	var listed []format.Signature
+	for _, signature := range s.signatures() {
+		listed = append(listed, signature.Signature)
+	}
+	return listed
+}
+
+func (s *source) Translation(op string) translate.Func {
+	if custom := s.custom[op]; custom != nil {
+		return custom
+	}
+	return translate.Lookup(op)
+}
+
+func (s *source) Import(ctx context.Context, name string) (*ir.Module, error) {
+	signature, err := s.signature(name)
+	if err != nil {
+		return nil, err
+	}
+	var request importer.Request
+	if request.Inputs, err = s.ports(signature.Inputs, signature.feeds); err == nil {
+		request.Outputs, err = s.ports(signature.Outputs, signature.fetches)
+	}
+	if err != nil {
+		return nil, fault.Corrupt("signature %q does not fit its graph: %v", signature.Name, err)
+	}
+	return importer.Import(ctx, s, request)
+}
+
+func (s *source) signature(name string) (signature, error) {
+	var names []string
+	for _, signature := range s.signatures() {
+		if name == "" || name == signature.Name {
+			return signature, signature.err
+		}
+		names = append(names, fmt.Sprintf("%q", signature.Name))
+	}
+	if len(names) == 0 {
+		return signature{}, fault.Invalid("the model has no signature to call; export it with Keras's model.export(path) " +
+			"or with tf.saved_model.save(model, path, signatures=...), or name the tensors to feed and fetch")
+	}
+	return signature{}, fault.Invalid("the model has no signature %q; it has %s", name, strings.Join(names, ", "))
+}
+
+func (s *source) ports(declared []format.Port, tensors []string) ([]importer.Port, error) {
+	ports := make([]importer.Port, len(declared))
+	for i, port := range declared {
+		tensor, err := s.graph.Output(tensors[i])
+		if err != nil {
+			return nil, err
+		}
+		ports[i] = importer.Port{Name: port.Name, Tensor: tensor, Type: port.Type}
+	}
+	return ports, nil
+}
+
+func (s *source) ImportSubgraph(ctx context.Context, feeds []format.Feed, fetches []string) (*ir.Module, error) {
+	request, err := s.subgraph(feeds, fetches)
+	if err != nil {
+		return nil, err
+	}
+	return importer.Import(ctx, s, request)
+}
+
+func (s *source) ImportInit(ctx context.Context) (*ir.Module, error) {
+	tables, err := s.savedTables()
+	if err != nil {
+		return nil, err
+	}
+	idle := func(n *graph.Node) bool { return n.Op == "NoOp" && len(n.After) == 0 }
+	effects := slices.DeleteFunc(slices.Clone(s.initOps), idle)
+	if len(tables) == 0 && len(effects) == 0 {
+		return nil, nil
+	}
+	return importer.Import(ctx, s, importer.Request{Tables: tables, Effects: effects})
+}

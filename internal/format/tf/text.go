@@ -1,0 +1,42 @@
+package tf
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/format/tf/pb"
+)
+
+// OpenSavedModelText is OpenSavedModel for a saved_model.pbtxt.
+func OpenSavedModelText(dir *folder.Folder, file folder.File, options Options) (format.Source, error) {
+	binary, err := fromText(file, &pb.SavedModel{})
+	if err != nil {
+		return nil, err
+	}
+	return OpenSavedModel(dir, binary, options)
+}
+
+// OpenGraphText is OpenGraph for the text format.
+func OpenGraphText(dir *folder.Folder, file folder.File, options Options) (format.Source, error) {
+	binary, err := fromText(file, &pb.Graph{})
+	if err != nil {
+		return nil, err
+	}
+	return OpenGraph(dir, binary, options)
+}
+
+// fromText returns the binary form of a file that holds m in the text format.
+func fromText(file folder.File, m proto.Message) (folder.File, error) {
+	binary := folder.File{Name: file.Name}
+	text, err := file.Text()
+	if err == nil {
+		binary.Bytes, err = pb.FromText(text, m)
+	}
+	if err != nil {
+		return binary, fault.Corrupt("%s is not in TensorFlow's text format, or is cut short: %v", file.Name, err)
+	}
+	file.Release(file.Bytes)
+	return binary, nil
+}

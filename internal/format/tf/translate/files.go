@@ -1,0 +1,42 @@
+package translate
+
+import (
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// fileOps read files at import, and so become constants.
+func fileOps() Table {
+	return Table{
+		"ReadFile":  one(func(n *Node) *ir.Value { return n.Tensor(tensor.Scalar(n.Asset(n.In(0)))) }),
+		"RestoreV2": restore,
+	}
+}
+
+func restore(n *Node) []*ir.Value {
+	names, slices := constantStrings(n.In(1)), constantStrings(n.In(2))
+	if len(names) != len(n.Outputs) || len(slices) != len(n.Outputs) {
+		n.Refuse("it needs a constant name and slice for each tensor")
+		return nil
+	}
+	values := make([]*ir.Value, len(names))
+	for i, name := range names {
+		switch constant, err := n.Files.Restore(n.In(0), name, slices[i]); {
+		case err != nil:
+			values[i] = n.Fail(err)
+		case constant.Type.DType != n.Outputs[i].DType:
+			values[i] = n.Invalid("the checkpoint has %v as %q, not %v", constant.Type, name, n.Outputs[i].DType)
+		default:
+			values[i] = n.Constant(constant)
+		}
+	}
+	return values
+}
+
+func constantStrings(v *ir.Value) []string {
+	if v.Constant == nil {
+		return nil
+	}
+	strings, _ := tensor.Values[string](v.Constant.Tensor())
+	return strings
+}
