@@ -1,0 +1,128 @@
+package tensorio
+
+import (
+	"bytes"
+	"errors"
+	"image"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/wav"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// DecodeFile reads the content of the named file as a value for an input of type want.
+func DecodeFile(name string, data []byte, want ir.Type, scaling Scaling) (*tensor.Tensor, error) {
+	extension := strings.ToLower(filepath.Ext(name))
+	switch {
+	case extension == ".npy" || bytes.HasPrefix(data, []byte("\x93NUMPY")):
+		return tensor.ReadNPY(bytes.NewReader(data))
+	case extension == ".json":
+		return ParseJSON(Text(data), want.DType)
+	case want.DType == tensor.String: // The model decodes the file itself.
+		return tensor.Scalar(data).Reshape(slices.Repeat([]int{1}, len(want.Dims))...), nil
+	case extension == ".bin" || extension == ".raw":
+		return decodeRaw(data, want)
+	case wav.Is(data):
+		return decodeSound(data, want)
+	case isImage(data):
+		return DecodeImage(data, want, scaling)
+	}
+	return nil, fault.Invalid("a file for an input of %v must be a .npy array, .json, an image (PNG, JPEG, GIF, BMP, WebP), "+
+		"a WAV sound, or raw elements named .bin or .raw", want.DType)
+}
+
+// Text decodes a text file, which is UTF-8 unless a byte order mark says otherwise.
+func Text(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data) // These decoders never fail.
+	return string(text)
+}
+
+func isImage(data []byte) bool {
+	_, _, err := image.DecodeConfig(bytes.NewReader(data))
+	return !errors.Is(err, image.ErrFormat)
+}
+
+func decodeRaw(data []byte, want ir.Type) (*tensor.Tensor, error) {
+	shape, ok := fill(want, len(data)/want.DType.Size())
+	if !ok || len(data)%want.DType.Size() != 0 {
+		return nil, fault.Invalid("%d raw bytes do not fill %v", len(data), want)
+	}
+	t := tensor.Zeros(want.DType, shape...)
+	copy(t.Bytes(), data)
+	if want.DType == tensor.Bool && slices.ContainsFunc(data, func(b byte) bool { return b > 1 }) {
+		return nil, fault.Invalid("raw bools must be the bytes 0 and 1")
+	}
+	return t, nil
+}
+
+// decodeSound gives floats from -1 to 1, or integers on the scale of 16 bits. It does not resample.
+func decodeSound(data []byte, want ir.Type) (*tensor.Tensor, error) {
+	audio, err := wav.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	shape, ok := fill(want, len(audio.Samples))
+	if audio.Channels > 1 {
+		if want.Unranked || want.Rank() > 1 && !want.Dim(-1).IsConstant() {
+			shape, ok = append(slices.Repeat([]int{1}, max(want.Rank()-2, 0)), len(audio.Samples)/audio.Channels, audio.Channels), true
+		}
+		ok = ok && shape[len(shape)-1] == audio.Channels
+	}
+	if !ok {
+		return nil, fault.Invalid("%d samples in %d channels at %d Hz do not fill %v; cut, pad or mix the sound to fit",
+			len(audio.Samples)/audio.Channels, audio.Channels, audio.Rate, want)
+	}
+	samples := make([]float64, len(audio.Samples))
+	for i, sample := range audio.Samples {
+		if samples[i] = float64(sample); want.DType.IsInteger() {
+			samples[i] = min(samples[i]*(1<<15), math.MaxInt16)
+		}
+	}
+	return fromFloats(samples, want.DType, shape)
+}
+
+// fill returns a shape of type t with count elements. The last unknown size takes up the slack.
+func fill(t ir.Type, count int) ([]int, bool) {
+	if t.Unranked {
+		return []int{count}, true
+	}
+	shape, free, product := make([]int, t.Rank()), -1, 1
+	for axis, dim := range t.Dims {
+		size, known := dim.Int()
+		if !known {
+			size, free = 1, axis
+		}
+		shape[axis], product = size, product*size
+	}
+	if free >= 0 && product > 0 && count%product == 0 {
+		shape[free], product = count/product, count
+	}
+	return shape, product == count
+}
+
+// fromFloats converts values as if they had been typed, so that one out of range is an error.
+func fromFloats(values []float64, dtype tensor.DType, shape []int) (*tensor.Tensor, error) {
+	if !dtype.IsFloat() && !dtype.IsInteger() {
+		return nil, fault.Invalid("an image or a sound cannot become %v", dtype)
+	}
+	t, parse := tensor.Zeros(dtype, shape...), codecs[dtype].parse
+	for i, value := range values {
+		if dtype.IsInteger() {
+			value = math.Round(value)
+		}
+		if err := parse(t, i, strconv.FormatFloat(value, 'g', -1, 64)); err != nil {
+			return nil, fault.Invalid("the value %v does not fit %v; scale an image with a mean and a std", value, dtype)
+		}
+	}
+	return t, nil
+}

@@ -1,0 +1,152 @@
+package tensorio
+
+import (
+	"bytes"
+	"cmp"
+	"image"
+	"image/color"
+	_ "image/gif" // These imports register their formats.
+	_ "image/jpeg"
+	_ "image/png"
+	"slices"
+
+	_ "golang.org/x/image/bmp"
+	"golang.org/x/image/draw"
+	_ "golang.org/x/image/webp"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+const maxPixels = 100_000_000
+
+// Scaling turns a pixel's levels, from 0 to 255, into (level − mean) / std. Each has no value, one
+// value, or one per channel.
+type Scaling struct {
+	Mean, Std []float64
+}
+
+// imageLayout is how an input wants an image. An unknown height or width is 0.
+type imageLayout struct {
+	height, width, channels int
+	batched                 bool
+	channelAxis             int // From the end: -1 or -3, or 0 for gray levels with no axis.
+}
+
+// DecodeImage reads a PNG, JPEG, GIF, BMP or WebP image as a value for an input of type want, and
+// resizes it if the input has a fixed size.
+func DecodeImage(data []byte, want ir.Type, scaling Scaling) (*tensor.Tensor, error) {
+	layout, ok := layoutOf(want)
+	if !ok {
+		return nil, fault.Invalid("an image needs an input such as [1,height,width,3], but this one is %v", want)
+	}
+	for _, values := range [][]float64{scaling.Mean, scaling.Std} {
+		if len(values) > 1 && len(values) != layout.channels {
+			return nil, fault.Invalid("the mean and std need 1 value or one for each of %d channels, not %d", layout.channels, len(values))
+		}
+	}
+	picture, err := decodePicture(data, layout)
+	if err != nil {
+		return nil, err
+	}
+	layout.height, layout.width = picture.Rect.Dy(), picture.Rect.Dx()
+	return fromFloats(layout.levels(picture, scaling), want.DType, layout.shape())
+}
+
+func layoutOf(want ir.Type) (imageLayout, bool) {
+	if want.Unranked {
+		return imageLayout{channels: 3, batched: true, channelAxis: -1}, true
+	}
+	size := func(axis int) int {
+		if n, ok := want.Dim(axis).Int(); ok {
+			return n
+		}
+		return 0
+	}
+	isChannels := func(axis int) bool { return slices.Contains([]int{1, 3, 4}, size(axis)) }
+	switch rank := want.Rank(); {
+	case (rank == 3 || rank == 4) && isChannels(-1):
+		return imageLayout{size(-3), size(-2), size(-1), rank == 4, -1}, true
+	case rank == 4 && isChannels(-3) || rank == 3 && size(-3) > 1 && isChannels(-3):
+		return imageLayout{size(-2), size(-1), size(-3), rank == 4, -3}, true
+	case rank == 4 && size(-1) == 0:
+		return imageLayout{size(-3), size(-2), 3, true, -1}, true
+	case rank == 3 && size(-3) <= 1 || rank == 2 && size(-2) > 1:
+		return imageLayout{size(-2), size(-1), 1, rank == 3, 0}, true
+	}
+	return imageLayout{}, false
+}
+
+func decodePicture(data []byte, layout imageLayout) (*image.NRGBA, error) {
+	config, _, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil {
+		return nil, fault.Invalid("the image is damaged: %w", err)
+	}
+	bounds := image.Rect(0, 0, cmp.Or(layout.width, config.Width), cmp.Or(layout.height, config.Height))
+	for _, size := range []image.Point{{config.Width, config.Height}, bounds.Max} {
+		if float64(size.X)*float64(size.Y) > maxPixels {
+			return nil, fault.Limit("an image of %d×%d is over the limit of %d pixels", size.X, size.Y, maxPixels)
+		}
+	}
+	source, _, err := image.Decode(bytes.NewReader(data))
+	if err != nil {
+		return nil, fault.Invalid("the image is damaged: %w", err)
+	}
+
+	picture := image.NewNRGBA(image.Rect(0, 0, config.Width, config.Height))
+	for y := range config.Height {
+		for x := range config.Width {
+			pixel := color.NRGBAModel.Convert(source.At(x, y)).(color.NRGBA)
+			if layout.channels < 4 { // TensorFlow drops alpha without blending.
+				pixel.A = 255
+			}
+			picture.SetNRGBA(x, y, pixel)
+		}
+	}
+	if bounds == picture.Rect {
+		return picture, nil
+	}
+	resized := image.NewNRGBA(bounds)
+	draw.BiLinear.Scale(resized, bounds, picture, picture.Rect, draw.Src, nil)
+	return resized, nil
+}
+
+func (l imageLayout) levels(picture *image.NRGBA, scaling Scaling) []float64 {
+	pixels := l.height * l.width
+	pixelStride, channelStride := l.channels, 1
+	if l.channelAxis == -3 {
+		pixelStride, channelStride = 1, pixels
+	}
+	levels := make([]float64, pixels*l.channels)
+	for channel := range l.channels {
+		mean, std := forChannel(scaling.Mean, channel, 0), forChannel(scaling.Std, channel, 1)
+		for i := range pixels {
+			pixel := picture.Pix[4*i:]
+			level := pixel[channel]
+			if l.channels == 1 {
+				level, _, _ = color.RGBToYCbCr(pixel[0], pixel[1], pixel[2])
+			}
+			levels[i*pixelStride+channel*channelStride] = (float64(level) - mean) / std
+		}
+	}
+	return levels
+}
+
+func forChannel(values []float64, channel int, otherwise float64) float64 {
+	if len(values) == 0 {
+		return otherwise
+	}
+	return values[channel%len(values)]
+}
+
+func (l imageLayout) shape() []int {
+	shape := []int{l.height, l.width}
+	if l.channelAxis != 0 {
+		shape = slices.Insert(shape, 3+l.channelAxis, l.channels)
+	}
+	if l.batched {
+		shape = slices.Insert(shape, 0, 1)
+	}
+	return shape
+}
