@@ -49,14 +49,24 @@ func (c *Constant) Tensor() *tensor.Tensor {
 
 // Borrow lends the data to use, which reads it once, and then gives back what memory it can.
 func (c *Constant) Borrow(use func(*tensor.Tensor)) {
-	t := c.held.Load()
-	if t == nil {
-		t = c.compute()
-	}
-	use(t)
+	use(c.peek())
 	if c.release != nil {
 		c.release()
 	}
+}
+
+func (c *Constant) peek() *tensor.Tensor {
+	if t := c.held.Load(); t != nil {
+		return t
+	}
+	return c.compute()
+}
+
+// Reshaped returns a view of c's elements as the static type t, which has as many.
+func (c *Constant) Reshaped(t Type) *Constant {
+	view := DeferredConstant(t, func() *tensor.Tensor { return c.peek().Reshape(t.Shape()...) })
+	view.release = c.release
+	return view
 }
 
 // Derive returns what build makes from c, such as a packed copy. It is built once for each

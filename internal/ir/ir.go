@@ -115,6 +115,19 @@ func (r *Region) walk(yield func(*Op) bool) bool {
 	return true
 }
 
+// Values yields every value that r and its nested regions define.
+func (r *Region) Values() iter.Seq[*Value] {
+	return func(yield func(*Value) bool) { r.values(yield) }
+}
+
+func (r *Region) values(yield func(*Value) bool) bool {
+	stops := func(v *Value) bool { return !yield(v) }
+	stopsWithin := func(nested *Region) bool { return !nested.values(yield) }
+	return !slices.ContainsFunc(r.Params, stops) && !slices.ContainsFunc(r.Ops, func(op *Op) bool {
+		return slices.ContainsFunc(op.Regions, stopsWithin) || slices.ContainsFunc(op.Results, stops)
+	})
+}
+
 // Uses counts how often each value is an argument or a region's result, nested regions included.
 func (r *Region) Uses() map[*Value]int {
 	uses := make(map[*Value]int, len(r.Ops))
@@ -139,17 +152,8 @@ func (r *Region) eachUse(visit func(*Value)) {
 // Captures returns the values that r uses but does not define, in order of first use.
 func (r *Region) Captures() []*Value {
 	seen := map[*Value]bool{}
-	mark := func(values []*Value) {
-		for _, v := range values {
-			seen[v] = true
-		}
-	}
-	mark(r.Params)
-	for op := range r.Walk() {
-		mark(op.Results)
-		for _, nested := range op.Regions {
-			mark(nested.Params)
-		}
+	for v := range r.Values() {
+		seen[v] = true
 	}
 	var captures []*Value
 	r.eachUse(func(v *Value) {

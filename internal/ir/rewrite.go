@@ -27,6 +27,24 @@ func (m Mapping) Set(from, to []*Value) {
 	}
 }
 
+// Apply makes r and its nested regions use the mapped values.
+func (m Mapping) Apply(r *Region) {
+	for _, op := range r.Ops {
+		m.Substitute(op.Args)
+		for _, nested := range op.Regions {
+			m.Apply(nested)
+		}
+	}
+	m.Substitute(r.Results)
+}
+
+// Substitute is All in place.
+func (m Mapping) Substitute(values []*Value) {
+	for i, v := range values {
+		values[i] = m.Of(v)
+	}
+}
+
 // CloneOp returns a deep copy of op that uses the mapped values, and maps op's results to the copy's.
 func (m Mapping) CloneOp(op *Op) *Op {
 	clone := &Op{Code: op.Code, Args: m.All(op.Args), Attrs: op.Attrs, Source: op.Source}
@@ -92,7 +110,7 @@ func (w *rewriter) region(r *Region) error {
 	ops := r.Ops
 	r.Ops = make([]*Op, 0, len(ops))
 	for _, op := range ops {
-		w.substitute(op.Args)
+		w.replaced.Substitute(op.Args)
 		for _, nested := range op.Regions {
 			if err := w.region(nested); err != nil {
 				return err
@@ -110,12 +128,6 @@ func (w *rewriter) region(r *Region) error {
 		w.replaced.Set(op.Results, replacement)
 		w.changed = true
 	}
-	w.substitute(r.Results)
+	w.replaced.Substitute(r.Results)
 	return nil
-}
-
-func (w *rewriter) substitute(values []*Value) {
-	for i, v := range values {
-		values[i] = w.replaced.Of(v)
-	}
 }

@@ -1,0 +1,57 @@
+package passes
+
+import (
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// commonSubexpressions replaces a pure op by an earlier twin that it can see.
+func commonSubexpressions(j *job) (bool, error) {
+	return j.eachBody(func(body *ir.Region) (bool, error) {
+		return mergeTwins(body), nil
+	})
+}
+
+func mergeTwins(isolated *ir.Region) (changed bool) {
+	m := merger{visible: make(map[opKey]*ir.Op, len(isolated.Ops)), merged: ir.Mapping{}}
+	m.region(isolated)
+	return len(m.merged) > 0
+}
+
+type merger struct {
+	visible map[opKey]*ir.Op
+	merged  ir.Mapping
+}
+
+// region returns the keys that it made visible.
+func (m *merger) region(r *ir.Region) (added []opKey) {
+	kept := r.Ops[:0]
+	for _, op := range r.Ops {
+		m.merged.Substitute(op.Args)
+		m.nested(op)
+		if len(op.Regions) == 0 && ops.EffectOf(op) == ops.Pure {
+			key := keyOf(op)
+			if twin := m.visible[key]; twin != nil {
+				m.merged.Set(op.Results, twin.Results)
+				continue
+			}
+			m.visible[key], added = op, append(added, key)
+		}
+		kept = append(kept, op)
+	}
+	r.Ops = kept
+	m.merged.Substitute(r.Results)
+	return added
+}
+
+func (m *merger) nested(op *ir.Op) {
+	if op.Code == ops.Island {
+		mergeTwins(op.Regions[0])
+		return
+	}
+	for _, r := range op.Regions {
+		for _, key := range m.region(r) {
+			delete(m.visible, key)
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package passes
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// The bounds of folding, in elements.
+const (
+	maxSmall       = 4096    // A small constant is computed at once, and compared by its contents.
+	maxFolded      = 1 << 28 // Only a view of another constant may be larger.
+	maxTotalGrowth = 1 << 26 // By which all the folds of one pass may outgrow their largest arguments.
+)
+
+// fold replaces ops whose results are known by constants.
+func fold(j *job) (bool, error) {
+	f := newFolder(j)
+	return propagate(j, func(op *ir.Op) (replacement []*ir.Op) {
+		for i, c := range f.results(op) {
+			replacement = append(replacement, defineConstant(op.Results[i], c))
+		}
+		return replacement
+	})
+}
+
+// defineConstant returns a new op that defines v as c.
+func defineConstant(v *ir.Value, c *ir.Constant) *ir.Op {
+	op := &ir.Op{Code: ops.Const, Attrs: constantAttrs(c, v.Type), Results: []*ir.Value{v}, Source: v.Def.Source}
+	*v = ir.Value{Type: v.Type.WithDims(c.Type.Dims...), Def: op, Constant: c}
+	return op
+}
+
+// constantAttrs returns the attributes of the constant c, quantized as t is.
+func constantAttrs(c *ir.Constant, t ir.Type) ir.Attrs {
+	if t.Quant == nil {
+		return ir.Attrs{"value": c}
+	}
+	return ir.Attrs{"value": c, "types": []ir.Type{t}}
+}
+
+type folder struct {
+	ctx        context.Context
+	shapesOnly bool
+	growth     int // How much of maxTotalGrowth is spent.
+}
+
+func newFolder(j *job) *folder { return &folder{ctx: j.ctx, shapesOnly: j.stage == canonical} }
+
+// results returns the value of each result of op, or nil if op is better left to run.
+func (f *folder) results(op *ir.Op) []*ir.Constant {
+	def := ops.Lookup(op.Code)
+	if op.Code == ops.Const || def.Effect != ops.Pure || len(op.Regions) > 0 || len(op.Results) == 0 {
+		return nil
+	}
+	if c := followed(op); c != nil {
+		return []*ir.Constant{c}
+	}
+	if slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return v.Constant == nil }) ||
+		slices.ContainsFunc(op.Results, f.keeps) {
+		return nil
+	}
+	if size := countOf(op.Result().Type); len(op.Results) == 1 && size > maxSmall {
+		if slices.Contains(reshapes, op.Code) {
+			return []*ir.Constant{view(op)}
+		}
+		if def.Total && canDefer(op) && f.affords(op, size) {
+			return []*ir.Constant{deferred(op)}
+		}
+	}
+	return f.evaluate(op)
+}
+
+// keeps reports whether v must not become a constant at this stage.
+func (f *folder) keeps(v *ir.Value) bool {
+	t := v.Type
+	return t.Kind != ir.Tensor ||
+		f.shapesOnly && (t.DType.IsFloat() || t.DType.IsComplex() || t.Quant != nil || countOf(t) > maxSmall)
+}
+
+// affords reports whether op may become constants of this many elements, and charges for them.
+// A broadcast or a tile stays an op, which is far smaller than its result.
+func (f *folder) affords(op *ir.Op, size int) bool {
+	sum, largest := 0, 0
+	for _, arg := range op.Args {
+		count := min(countOf(arg.Type), maxFolded)
+		sum, largest = min(sum+count, maxFolded), max(largest, count)
+	}
+	growth := max(size-largest, 0)
+	if size > max(sum, maxSmall) || f.growth+growth > maxTotalGrowth {
+		return false
+	}
+	f.growth += growth
+	return true
+}
+
+// evaluate computes op now. If that fails, op stays to fail in the runs that reach it.
+func (f *folder) evaluate(op *ir.Op) (constants []*ir.Constant) {
+	if slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return countOf(v.Type) > maxFolded }) {
+		return nil
+	}
+	room := func(size int) bool { return f.affords(op, size) }
+	results, err := compute(sandbox{ctx: f.ctx, room: room}, op, nil)
+	if err != nil {
+		return nil
+	}
+	for i, result := range results {
+		t := result.(*tensor.Tensor)
+		if !op.Results[i].Type.Admits(t) {
+			return nil
+		}
+		constants = append(constants, ir.NewConstant(t))
+	}
+	return constants
+}
+
+// compute evaluates op, borrowing each of its constant arguments that is not yet among args.
+func compute(runtime ops.Runtime, op *ir.Op, args []ops.Datum) (results []ops.Datum, err error) {
+	if len(args) == len(op.Args) {
+		return ops.Evaluate(runtime, op, args)
+	}
+	op.Args[len(args)].Constant.Borrow(func(t *tensor.Tensor) {
+		results, err = compute(runtime, op, append(args, t))
+	})
+	return results, err
+}
+
+// A sandbox is the runtime of a pure op without regions, which asks only for these two things.
+type sandbox struct {
+	ops.Runtime
+	ctx  context.Context
+	room func(size int) bool
+}
+
+var errNoRoom = fault.Limit("the result is too large to fold")
+
+func (s sandbox) Context() context.Context { return s.ctx }
+
+func (s sandbox) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {
+	if size, ok := ir.Product(ir.Sizes(shape...)).Int(); !ok || !s.room(size) {
+		return nil, errNoRoom
+	}
+	t := tensor.Zeros(dtype, shape...)
+	return t, t.Err()
+}
+
+// followed returns op's one result if inference knows each element, whatever it knows of the arguments.
+func followed(op *ir.Op) *ir.Constant {
+	v := op.Result()
+	if v.Elements == nil || len(op.Results) > 1 || !v.Type.IsStatic() {
+		return nil
+	}
+	ints, ok := ir.Ints(v.Elements)
+	if !ok {
+		return nil
+	}
+	if v.Type.DType == tensor.Int64 {
+		return integers[int64](ints, v.Type)
+	}
+	return integers[int32](ints, v.Type)
+}
+
+// integers returns ints as a constant of type t, or nil if one does not fit.
+func integers[T int32 | int64](ints []int, t ir.Type) *ir.Constant {
+	values := make([]T, len(ints))
+	for i, n := range ints {
+		if values[i] = T(n); int(values[i]) != n {
+			return nil
+		}
+	}
+	return ir.NewConstant(tensor.Of(values).Reshape(t.Shape()...))
+}
+
+// countOf returns the number of elements of a static type, and 0 for any other.
+func countOf(t ir.Type) int {
+	if !t.IsStatic() {
+		return 0
+	}
+	if count, ok := t.Count().Int(); ok {
+		return count
+	}
+	return math.MaxInt
+}

@@ -1,0 +1,66 @@
+package passes
+
+import (
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// infer carries the types of the parameters through the module. Where a branch or a loop's body
+// does not fit its shapes, the error becomes an op, since that code may never run.
+func infer(j *job) (bool, error) {
+	return propagate(j, func(*ir.Op) []*ir.Op { return nil })
+}
+
+// propagate infers each op and then offers it to replace, which may return other ops that define
+// the very same values. So what one replacement reveals reaches the rest in a single sweep.
+func propagate(j *job, replace func(*ir.Op) []*ir.Op) (changed bool, err error) {
+	p := propagator{replace: replace}
+	return j.eachBody(func(body *ir.Region) (bool, error) {
+		err := p.region(body)
+		return p.changed, err
+	})
+}
+
+type propagator struct {
+	replace func(*ir.Op) []*ir.Op
+	changed bool
+}
+
+// region leaves r with the ops before the first that fails, if one does.
+func (p *propagator) region(r *ir.Region) error {
+	pending := r.Ops
+	r.Ops = make([]*ir.Op, 0, len(pending))
+	for _, op := range pending {
+		if err := p.nested(op); err != nil {
+			return err
+		}
+		if err := ops.Infer(op); err != nil {
+			return err
+		}
+		if replacement := p.replace(op); replacement != nil {
+			r.Ops, p.changed = append(r.Ops, replacement...), true
+		} else {
+			r.Ops = append(r.Ops, op)
+		}
+	}
+	return nil
+}
+
+func (p *propagator) nested(op *ir.Op) error {
+	if len(op.Regions) == 0 {
+		return nil
+	}
+	if err := ops.Infer(op); err != nil { // This types the regions' parameters.
+		return err
+	}
+	for _, r := range op.Regions {
+		if err := p.region(r); err != nil {
+			if op.Code == ops.Island || op.Code == ops.While && r == op.Regions[0] {
+				return err
+			}
+			b := ops.Builder{Region: r, Source: op.Source}
+			r.Results = b.OpN(len(op.Results), ops.Fail, ir.Attrs{"message": err.Error(), "types": ir.Types(op.Results)})
+		}
+	}
+	return nil
+}

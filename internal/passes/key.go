@@ -1,0 +1,75 @@
+package passes
+
+import (
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// An opKey is equal for ops without regions that apply one opcode and attributes to the same values.
+type opKey struct {
+	code    ir.Opcode
+	first   [3]*ir.Value
+	results int
+	rest    string
+}
+
+func keyOf(op *ir.Op) opKey {
+	key := opKey{code: op.Code, results: len(op.Results)}
+	rest := appendAttrs(nil, op.Attrs)
+	for _, arg := range op.Args[copy(key.first[:], op.Args):] {
+		rest = fmt.Appendf(rest, "%p", arg)
+	}
+	key.rest = string(rest)
+	return key
+}
+
+func appendAttrs(key []byte, attrs ir.Attrs) []byte {
+	if len(attrs) == 0 {
+		return key
+	}
+	if value := attrs.Constant("value"); value != nil && len(attrs) == 1 {
+		return appendConstant(key, value) // The most common op by far.
+	}
+	for _, name := range slices.Sorted(maps.Keys(attrs)) {
+		key = appendText(key, name)
+		switch value := attrs[name].(type) {
+		case *ir.Constant:
+			key = appendConstant(key, value)
+		case string, []string:
+			key = fmt.Appendf(key, "%q;", value)
+		default:
+			key = fmt.Appendf(key, "%v;", value)
+		}
+	}
+	return key
+}
+
+// appendConstant identifies a small constant by its contents and a large one, which may not even
+// be in memory, by its address. Whoever keeps the key must keep the constant alive.
+func appendConstant(key []byte, c *ir.Constant) []byte {
+	if countOf(c.Type) > maxSmall {
+		return fmt.Appendf(key, "%p;", c)
+	}
+	t := c.Tensor()
+	key = append(key, '#', byte(t.DType()))
+	key = binary.AppendUvarint(key, uint64(len(t.Shape())))
+	for _, size := range t.Shape() {
+		key = binary.AppendUvarint(key, uint64(size))
+	}
+	if t.DType() == tensor.String {
+		texts, _ := tensor.Values[string](t)
+		for _, text := range texts {
+			key = appendText(key, text)
+		}
+	}
+	return append(key, t.Bytes()...)
+}
+
+func appendText(key []byte, text string) []byte {
+	return append(binary.AppendUvarint(key, uint64(len(text))), text...)
+}

@@ -1,0 +1,100 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// rewrite offers every op to rule, which returns the values that replace its results, or nil.
+func (j *job) rewrite(rule func(b *ops.Builder, op *ir.Op) []*ir.Value) (changed bool, err error) {
+	return j.eachBody(func(body *ir.Region) (bool, error) { return ops.Rewrite(body, rule) })
+}
+
+// A peephole is what a rule for an op of one result works with.
+type peephole struct {
+	*ops.Builder
+	folder *folder
+	uses   map[*ir.Value]int
+}
+
+// peepholes offers rule each unquantized op of one result. A replacement of which less is known
+// than of the original is dropped, so rules need not mind unknown sizes.
+func (j *job) peepholes(rule func(p *peephole, op *ir.Op) *ir.Value) (changed bool, err error) {
+	p := &peephole{folder: newFolder(j)}
+	return j.eachBody(func(body *ir.Region) (bool, error) {
+		p.uses = body.Uses()
+		return ops.Rewrite(body, func(b *ops.Builder, op *ir.Op) []*ir.Value {
+			if len(op.Results) != 1 || isQuantized(op) {
+				return nil
+			}
+			p.Builder = b
+			replacement := rule(p, op)
+			if replacement == nil || !implies(replacement.Type, op.Result().Type) {
+				return nil
+			}
+			p.uses[replacement] += p.uses[op.Result()]
+			return []*ir.Value{replacement}
+		})
+	})
+}
+
+// sole returns the op that defines v if it has one of these opcodes and v has no second use.
+func (p *peephole) sole(v *ir.Value, codes ...ir.Opcode) *ir.Op {
+	if p.uses[v] > 1 {
+		return nil
+	}
+	return v.From(codes...)
+}
+
+// fold adds an op of one result, as a constant if it can be computed now.
+func (p *peephole) fold(code ir.Opcode, args ...*ir.Value) *ir.Value {
+	v := p.Op(code, nil, args...)
+	if p.Err() == nil {
+		if constants := p.folder.results(v.Def); constants != nil {
+			p.Region.Ops[len(p.Region.Ops)-1] = defineConstant(v, constants[0])
+		}
+	}
+	return v
+}
+
+// reshape adds x in another shape, unless it has that shape. It looks through earlier reshapes.
+func (p *peephole) reshape(x *ir.Value, shape ...int) *ir.Value {
+	if inner := x.From(reshapes...); inner != nil && inner.Args[0].Type.Count().Same(x.Type.Count()) {
+		x = inner.Args[0]
+	}
+	if x.Type.IsStatic() && slices.Equal(x.Type.Shape(), shape) {
+		return x
+	}
+	return p.fold(ops.Reshape, x, p.Ints(shape...))
+}
+
+// reshapes are the ops that keep their first argument's elements in order.
+var reshapes = []ir.Opcode{ops.Reshape, ops.ExpandDims, ops.Squeeze}
+
+// implies reports whether every value of type t has type u.
+func implies(t, u ir.Type) bool {
+	merged, ok := t.Merge(u)
+	return ok && merged.Equal(t)
+}
+
+func isQuantized(op *ir.Op) bool {
+	quantized := func(v *ir.Value) bool { return v.Type.Quant != nil }
+	return slices.ContainsFunc(op.Args, quantized) || slices.ContainsFunc(op.Results, quantized)
+}
+
+// splice moves the ops of r to the end of b's region, and returns r's results.
+func splice(b *ops.Builder, r *ir.Region) []*ir.Value {
+	b.Region.Ops = append(b.Region.Ops, r.Ops...)
+	return append([]*ir.Value{}, r.Results...) // Not nil, which would keep the op.
+}
+
+// definedIn returns the set of values that r and its nested regions define.
+func definedIn(r *ir.Region) map[*ir.Value]bool {
+	defined := map[*ir.Value]bool{}
+	for v := range r.Values() {
+		defined[v] = true
+	}
+	return defined
+}

@@ -1,0 +1,62 @@
+package passes
+
+import (
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// A stage is a set of the points on a model's path where passes run.
+type stage uint8
+
+const (
+	canonical   stage = 1 << iota // Variables, floating-point arithmetic and compact weights stay.
+	optimized                     // The model will only be run.
+	specialized                   // The shapes of its inputs are known.
+
+	disabled stage = 0 // The pass runs only when it is named.
+	running        = optimized | specialized
+	always         = canonical | running
+)
+
+// A pass is one row of the table.
+type pass struct {
+	name   string
+	run    func(j *job) (changed bool, err error)
+	stages stage
+	needs  []ir.Opcode // If set, a module with none of these ops is not worth a visit.
+
+	fallback bool // If the pass fails, the IR from before it goes on, with a warning.
+	reveals  bool // Its changes can sharpen types, so they are inferred anew.
+	repeats  bool // Its changes can give work to earlier rows, so the table starts again.
+}
+
+var (
+	branches = []ir.Opcode{ops.If, ops.Case}
+	loops    = []ir.Opcode{ops.While}
+	control  = []ir.Opcode{ops.If, ops.Case, ops.While}
+	linear   = []ir.Opcode{ops.Conv, ops.MatMul}
+)
+
+// pipeline lists the passes in the order they run. A name may stand twice.
+var pipeline = []pass{
+	{name: "inline", run: inline, stages: always, needs: []ir.Opcode{ops.CallFunc, ops.Island}, reveals: true},
+	{name: "infer", run: infer, stages: always},
+	{name: "trace", run: trace, stages: always, needs: control, reveals: true},
+	{name: "freeze", run: freeze, stages: running, needs: []ir.Opcode{ops.Variable}, reveals: true},
+	{name: "fold", run: fold, stages: always},
+	{name: "take-branches", run: takeBranches, stages: always, needs: branches, reveals: true, repeats: true},
+	{name: "dead-code", run: deadCode, stages: always},
+	{name: "fold", run: fold, stages: always},
+	{name: "cse", run: commonSubexpressions, stages: always},
+	{name: "dead-code", run: deadCode, stages: always},
+	{name: "dead-code", run: deadCode, stages: always},
+	{name: "outline", run: outline, stages: disabled, needs: control},
+}
+
+// precedences says which pass must first run before which, and why. A test holds pipeline to it.
+var precedences = []struct{ first, then, why string }{
+	{"inline", "trace", "a handle is traced through regions, not calls"},
+	{"trace", "freeze", "a read is frozen only if its handle is a variable op"},
+	{"freeze", "fold", "weights must be constants to be folded"},
+	{"fold", "take-branches", "most conditions are computed from shapes"},
+}
