@@ -20,6 +20,8 @@ func families() [][]Def {
 		softmaxDefs(),
 		convDefs(),
 		poolDefs(),
+		quantizeDefs(),
+		quantizedDefs(),
 		variableDefs(),
 		customDefs(),
 		branchDefs(),

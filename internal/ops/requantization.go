@@ -1,0 +1,97 @@
+package ops
+
+import (
+	"github.com/skerry-ml/skerry/internal/fixed"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// A Requantization is all that an integer kernel needs besides its operands. A result is
+//
+//	clamp(Multiplier.Scale(sum) + ZeroPoint, Low, High)
+//
+// where the sum is what the op makes of its operands less their zero points, plus any bias.
+type Requantization struct {
+	InputZeroPoints [2]int
+	// An addition first brings each operand to a common scale: InputMultipliers[i].Scale(x << InputShift).
+	InputShift       int
+	InputMultipliers [2]fixed.Multiplier
+
+	Multipliers          []fixed.Multiplier // One for each output channel, or one for all.
+	RoundsOnce           bool               // Sums have 64 bits, and ScaleWide takes the place of Scale.
+	ZeroPoint, Low, High int
+}
+
+// RequantizationOf returns the arithmetic of a quantized op; for a mean, one with static shapes.
+// Which steps are taken in float32 decides the last bit, and follows LiteRT's reference kernels.
+// The attribute multiplier, if there is one, overrides what the scales of a product give.
+func RequantizationOf(op *ir.Op) Requantization {
+	x, out := op.Args[0].Type, op.Result().Type
+	r := Requantization{RoundsOnce: op.Attrs.Text("rounding") == "once"}
+	r.Low, r.High = ClampOf(op)
+	xScale, xZero := x.Quant.Scales[0], x.Quant.ZeroPoints[0]
+	outScale := out.Quant.Scales[0]
+	r.InputZeroPoints[0], r.ZeroPoint = xZero, out.Quant.ZeroPoints[0]
+	var yScales []float32
+	if len(op.Args) > 1 && op.Args[1].Type.Quant != nil {
+		yScales, r.InputZeroPoints[1] = op.Args[1].Type.Quant.Scales, op.Args[1].Type.Quant.ZeroPoints[0]
+	}
+
+	if real := op.Attrs.Float("multiplier"); real != 0 {
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(real)}
+		return r
+	}
+	switch op.Code {
+	case QuantizedConv, QuantizedConvTranspose, QuantizedMatMul:
+		for _, yScale := range yScales {
+			product := float64(xScale) * float64(yScale)
+			if op.Attrs.Bool("float32_scale") {
+				product = float64(float32(product))
+			}
+			r.Multipliers = append(r.Multipliers, fixed.MultiplierOf(product/float64(outScale)))
+		}
+	case QuantizedAdd, QuantizedSub:
+		common := 2 * float64(max(xScale, yScales[0]))
+		r.InputShift = 20
+		if x.DType.Size() == 2 {
+			r.InputShift = 15
+		}
+		r.InputMultipliers = [2]fixed.Multiplier{fixed.MultiplierOf(float64(xScale) / common), fixed.MultiplierOf(float64(yScales[0]) / common)}
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(common / float64(outScale) / float64(int(1)<<r.InputShift))}
+	case QuantizedMul:
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(float32(xScale*yScales[0]) / outScale))}
+	case QuantizedMean:
+		count := countOf(x.Shape()) / max(countOf(out.Shape()), 1)
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale) / float64(outScale)).Over(max(count, 1))}
+	default:
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale) / float64(outScale))}
+	}
+	return r
+}
+
+// ClampOf returns the least and the greatest result of a quantized op: its attribute clamp, or else
+// the range of its dtype.
+func ClampOf(op *ir.Op) (low, high int) {
+	lowest, highest := extremes[int64](op.Result().Type.DType)
+	if clamp := op.Attrs.Ints("clamp"); len(clamp) == 2 {
+		return max(clamp[0], int(lowest)), min(clamp[1], int(highest))
+	}
+	return int(lowest), int(highest)
+}
+
+// Apply returns the result for the sum at an index of the output, whose last axis is the channel.
+func (r *Requantization) Apply(sum int64, index int) int64 {
+	m := r.Multipliers[index%len(r.Multipliers)]
+	scaled := m.Scale(int32(sum))
+	if r.RoundsOnce {
+		scaled = m.ScaleWide(sum)
+	}
+	return min(max(int64(scaled)+int64(r.ZeroPoint), int64(r.Low)), int64(r.High))
+}
+
+// centered returns operand i's element less its zero point.
+func (r *Requantization) centered(i int, x int64) int64 { return x - int64(r.InputZeroPoints[i]) }
+
+// aligned returns operand i's element in the common scale of an addition.
+func (r *Requantization) aligned(i int, x int64) int64 {
+	return int64(r.InputMultipliers[i].Scale(int32(r.centered(i, x)) << r.InputShift))
+}
