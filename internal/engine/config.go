@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/memory"
@@ -39,6 +40,13 @@ func (op CustomOp) translate(n *translate.Node) []*ir.Value {
 	return n.Custom(op.Name, types, n.Attrs, n.Inputs...)
 }
 
+func (c Config) readOptions() open.Options {
+	options := open.Options{Tags: c.Tags, Custom: translate.Table{}}
+	for _, op := range c.CustomOps {
+		options.Custom[op.Name] = op.translate
+	}
+	return options
+}
 
 func (c Config) newExecutor() (*exec.Executor, error) {
 	switch {

@@ -16,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -37,17 +38,17 @@ type Model struct {
 
 // Open opens the model at path.
 func Open(ctx context.Context, path string, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return nil, fault.Unsupported("there is no reader") })
+	return New(ctx, config, func() (format.Source, error) { return open.Path(path, config.readOptions()) })
 }
 
 // OpenFS opens the model of that name in fsys.
 func OpenFS(ctx context.Context, fsys fs.FS, name string, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return nil, fault.Unsupported("there is no reader") })
+	return New(ctx, config, func() (format.Source, error) { return open.FS(fsys, name, config.readOptions()) })
 }
 
 // OpenBytes opens a model that is one file.
 func OpenBytes(ctx context.Context, data []byte, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return nil, fault.Unsupported("there is no reader") })
+	return New(ctx, config, func() (format.Source, error) { return open.Bytes(data, config.readOptions()) })
 }
 
 // New returns the model of the source that openSource gives.

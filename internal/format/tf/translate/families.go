@@ -4,5 +4,6 @@ package translate
 func families() []Table {
 	return []Table{
 		basicOps(),
+		variableOps(),
 	}
 }
