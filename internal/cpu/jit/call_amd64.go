@@ -1,0 +1,6 @@
+package jit
+
+import "unsafe"
+
+//go:noescape
+func call(entry uintptr, frame unsafe.Pointer)

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package jit
+
+import "unsafe"
+
+func call(uintptr, unsafe.Pointer) { panic("no code is generated for this architecture") }

@@ -1,0 +1,36 @@
+// Package jit makes machine code callable from Go.
+package jit
+
+import (
+	"runtime"
+	"sync"
+	"unsafe"
+)
+
+// Code is a function in executable pages, which are written once and never again. They are freed
+// by Free, or else once the Code is unreachable.
+type Code struct {
+	entry uintptr
+	free  func()
+}
+
+// Load copies machine code to executable pages. It fails where the system forbids those.
+func Load(machineCode []byte) (*Code, error) {
+	entry, free, err := mapExecutable(machineCode)
+	if err != nil {
+		return nil, err
+	}
+	code := &Code{entry: entry, free: sync.OnceFunc(free)}
+	runtime.AddCleanup(code, func(free func()) { free() }, code.free)
+	return code, nil
+}
+
+// Call runs the code on a frame of arguments. Go cannot preempt it, so it should last no more than
+// about 200 µs. It may change any register but the stack and frame pointers.
+func (c *Code) Call(frame unsafe.Pointer) {
+	call(c.entry, frame)
+	runtime.KeepAlive(c)
+}
+
+// Free unmaps the code. Calling it again is harmless.
+func (c *Code) Free() { c.free() }

@@ -1,0 +1,104 @@
+// Package kernel makes the inner loops of the CPU device. Each family has one narrow contract, a
+// Spec and the Frame fields that it reads, and two forms side by side: machine code and plain Go.
+// Packing, blocking and threads stay outside. Extents and strides are given at run time, so a new
+// shape needs no new code. Strides and offsets are in bytes.
+package kernel
+
+import (
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/cpu/formula"
+	"github.com/skerry-ml/skerry/internal/cpu/jit"
+	"github.com/skerry-ml/skerry/internal/cpu/simd"
+)
+
+// A Spec is the part of a kernel's task that is fixed in its code. It must be comparable.
+type Spec interface {
+	emit(g *generator)
+	run(f *Frame, p *interpreter)
+}
+
+// A Kernel is a Spec and a formula, ready to run.
+type Kernel struct {
+	code        *jit.Code // Nil if it runs in Go.
+	spec        Spec
+	interpreter *interpreter
+}
+
+// Run does the kernel's work on what f points at. It checks no bounds.
+func (k *Kernel) Run(f *Frame) {
+	if k.code != nil {
+		k.code.Call(unsafe.Pointer(f))
+	} else {
+		k.spec.run(f, k.interpreter)
+	}
+}
+
+// A Library makes kernels for one instruction set, each once. It is safe for concurrent use.
+type Library struct {
+	simd.ISA
+
+	mutex    sync.Mutex
+	kernels  map[key]*Kernel
+	fallback error
+}
+
+type key struct {
+	spec    Spec
+	formula string
+}
+
+// NewLibrary returns an empty library.
+func NewLibrary(isa simd.ISA) *Library { return &Library{ISA: isa, kernels: map[key]*Kernel{}} }
+
+// Kernel returns the kernel that does spec and stores its results through f, which must fit.
+func (l *Library) Kernel(spec Spec, f *formula.Formula) *Kernel {
+	key := key{spec, f.Key()}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if k := l.kernels[key]; k != nil {
+		return k
+	}
+	k := &Kernel{spec: spec}
+	if l.NewEmitter != nil && l.fallback == nil {
+		g := newGenerator(l.ISA, f)
+		spec.emit(g)
+		k.code, l.fallback = jit.Load(g.Finish())
+	}
+	if k.code == nil {
+		k.interpreter = newInterpreter(l.ISA, f)
+	}
+	l.kernels[key] = k
+	return k
+}
+
+// Len returns how many kernels have been made.
+func (l *Library) Len() int {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return len(l.kernels)
+}
+
+// Warnings says so if kernels run in Go because machine code could not be mapped.
+func (l *Library) Warnings() []string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.fallback == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("this system maps no generated code (%v), so slower Go kernels run", l.fallback)}
+}
+
+// Close frees the code of every kernel. None may run afterwards.
+func (l *Library) Close() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for _, k := range l.kernels {
+		if k.code != nil {
+			k.code.Free()
+		}
+	}
+	clear(l.kernels)
+}

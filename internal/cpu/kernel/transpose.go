@@ -1,0 +1,35 @@
+package kernel
+
+import "github.com/skerry-ml/skerry/internal/cpu/simd"
+
+// Transpose writes the frame's Rows rows of Out from as many columns of A. Rows is a multiple of a
+// vector's lanes, and each row is one vector long. The bits of any four-byte element are kept, and
+// the formula is not applied.
+type Transpose struct{}
+
+func (Transpose) emit(g *generator) {
+	const inputReg simd.Reg = 0
+	g.eachRow(g.lanes, func() {
+		rows, spare := g.takeN(g.lanes), g.take()
+		g.Move(inputReg, rowReg)
+		g.Mul(inputReg, simd.Imm(floatSize))
+		g.Add(inputReg, frameA.at)
+		for _, v := range rows {
+			g.Load(v, inputReg.At(0), false)
+			g.Add(inputReg, frameA.stride)
+		}
+		g.pointAtRow(outReg, frameOut)
+		for _, v := range g.Transpose(rows, spare) {
+			g.Store(outReg.At(0), v, false)
+			g.Add(outReg, frameOut.stride)
+		}
+	})
+}
+
+func (Transpose) run(f *Frame, p *interpreter) {
+	for column := range p.lanes {
+		for row, x := range f.A.row(column, f.Rows) {
+			f.Out.row(row, p.lanes)[column] = x
+		}
+	}
+}

@@ -1,0 +1,256 @@
+package simd
+
+import (
+	"runtime"
+	"slices"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/skerry-ml/skerry/internal/cpu/asm/amd64"
+)
+
+// availableX86 checks every feature that the emitter uses, since an illegal instruction is fatal.
+func availableX86() []ISA {
+	has := &cpu.X86
+	if runtime.GOARCH != "amd64" || !has.HasAVX || !has.HasAVX2 || !has.HasFMA {
+		return nil
+	}
+	avx2 := ISA{Name: "avx2", Lanes: 8, Vectors: int(tailVec), NewEmitter: func() Emitter { return newX86(32) }}
+	if !has.HasAVX512F || !has.HasAVX512DQ || !has.HasAVX512VL || !has.HasAVX512BW {
+		return []ISA{avx2}
+	}
+	return []ISA{{Name: "avx512", Lanes: 16, Vectors: 32, NewEmitter: func() Emitter { return newX86(64) }}, avx2}
+}
+
+const (
+	tailVec   amd64.Vec  = 15 // AVX2 has no mask registers.
+	tailMask  amd64.Mask = 1
+	spareMask amd64.Mask = 2
+)
+
+// x86Regs leaves RSP and RBP to Go's runtime. The trampoline passes the frame in RDI.
+var x86Regs = [Regs + 1]amd64.Reg{
+	amd64.RAX, amd64.RCX, amd64.RDX, amd64.RBX, amd64.RSI, amd64.R8, amd64.R9,
+	amd64.R10, amd64.R11, amd64.R14, amd64.R15, amd64.R12, amd64.R13, Frame: amd64.RDI,
+}
+
+var (
+	x86Binary = map[Op]amd64.Instruction{
+		Add: amd64.VADDPS, Sub: amd64.VSUBPS, Mul: amd64.VMULPS, Div: amd64.VDIVPS,
+		Max: amd64.VMAXPS, Min: amd64.VMINPS, And: amd64.VANDPS, Or: amd64.VORPS, Xor: amd64.VXORPS,
+		SubInt: amd64.VPSUBD,
+	}
+	x86Predicates = map[Op]byte{Equal: 0x00, NotEqual: 0x04, Less: 0x11, LessEqual: 0x12}
+	x86Roundings  = map[Op]byte{Round: 0x08, Floor: 0x09, Ceil: 0x0a}
+)
+
+// x86 emits AVX2 with FMA, or AVX-512.
+type x86 struct {
+	asm    amd64.Assembler
+	form   amd64.Form
+	avx512 bool
+}
+
+func newX86(vectorBytes int) *x86 {
+	return &x86{form: amd64.Form{Bytes: vectorBytes}, avx512: vectorBytes == 64}
+}
+
+func (m Mem) x86() amd64.Mem {
+	return amd64.Mem{Base: x86Regs[m.base], Index: x86Regs[m.index], Indexed: m.indexed, Offset: int32(m.offset)}
+}
+
+func x86Operand(s Scalar) amd64.Operand {
+	switch s := s.(type) {
+	case Reg:
+		return x86Regs[s]
+	case Imm:
+		return amd64.Imm(s)
+	}
+	return s.(Mem).x86()
+}
+
+func (x *x86) Move(dst Reg, src Scalar) { x.asm.Move(x86Regs[dst], x86Operand(src)) }
+func (x *x86) Add(dst Reg, src Scalar)  { x.asm.Add(x86Regs[dst], x86Operand(src)) }
+func (x *x86) Mul(dst Reg, src Scalar)  { x.asm.Multiply(x86Regs[dst], x86Operand(src)) }
+func (x *x86) Put(dst Mem, src Reg)     { x.asm.Store(dst.x86(), x86Regs[src]) }
+func (x *x86) Prefetch(m Mem)           { x.asm.Prefetch(m.x86()) }
+func (x *x86) NewLabel() Label          { return Label(x.asm.NewLabel()) }
+func (x *x86) Place(l Label)            { x.asm.Place(amd64.Label(l)) }
+
+func (x *x86) JumpIfLess(a Reg, b Scalar, to Label) {
+	x.asm.Compare(x86Regs[a], x86Operand(b))
+	x.asm.Jump(amd64.Less, amd64.Label(to))
+}
+
+func (x *x86) JumpUnlessLess(a Reg, b Scalar, to Label) {
+	x.asm.Compare(x86Regs[a], x86Operand(b))
+	x.asm.Jump(amd64.GreaterEqual, amd64.Label(to))
+}
+
+func (x *x86) Finish() []byte {
+	x.asm.Return()
+	return x.asm.Finish()
+}
+
+// op emits an instruction on whole registers.
+func (x *x86) op(in amd64.Instruction, dst, a, b Vec, immediate ...byte) {
+	x.asm.Vector(in, x.form, amd64.Vec(dst), amd64.Vec(a), amd64.Vec(b), immediate...)
+}
+
+func (x *x86) under(mask amd64.Mask, zero bool) amd64.Form {
+	return amd64.Form{Bytes: x.form.Bytes, Mask: mask, Zero: zero}
+}
+
+func (x *x86) SetTail(truths Mem, spare Vec) {
+	if !x.avx512 {
+		x.Load(Vec(tailVec), truths, false)
+		return
+	}
+	x.Load(spare, truths, false)
+	x.asm.Vector(amd64.VPMOVD2M, x.form, tailMask, 0, amd64.Vec(spare))
+}
+
+func (x *x86) Load(dst Vec, src Mem, tail bool) {
+	switch {
+	case !tail:
+		x.asm.Vector(amd64.VMOVUPS, x.form, amd64.Vec(dst), 0, src.x86())
+	case x.avx512:
+		x.asm.Vector(amd64.VMOVUPS, x.under(tailMask, true), amd64.Vec(dst), 0, src.x86())
+	default:
+		x.asm.Vector(amd64.VMASKMOVPS, x.form, amd64.Vec(dst), tailVec, src.x86())
+	}
+}
+
+func (x *x86) Store(dst Mem, src Vec, tail bool) {
+	switch {
+	case !tail:
+		x.asm.Vector(amd64.VMOVUPSStore, x.form, amd64.Vec(src), 0, dst.x86())
+	case x.avx512:
+		x.asm.Vector(amd64.VMOVUPSStore, x.under(tailMask, false), amd64.Vec(src), 0, dst.x86())
+	default:
+		x.asm.Vector(amd64.VMASKMOVPSStore, x.form, amd64.Vec(src), tailVec, dst.x86())
+	}
+}
+
+func (x *x86) Splat(dst Vec, src Mem) {
+	x.asm.Vector(amd64.VBROADCASTSS, x.form, amd64.Vec(dst), 0, src.x86())
+}
+
+func (x *x86) StoreFirst(dst Mem, src Vec) {
+	x.asm.Vector(amd64.VMOVSSStore, amd64.Form{Bytes: 16}, amd64.Vec(src), 0, dst.x86())
+}
+
+func (x *x86) Apply(op Op, dst Vec, args ...Vec) {
+	switch op {
+	case Sqrt:
+		x.op(amd64.VSQRTPS, dst, 0, args[0])
+	case Round, Floor, Ceil:
+		x.op(amd64.VROUNDPS, dst, 0, args[0], x86Roundings[op])
+	case ToFloat:
+		x.op(amd64.VCVTDQ2PS, dst, 0, args[0])
+	case ToExponent:
+		x.op(amd64.VPSLLD, 6, dst, args[0], 23)
+	case Equal, NotEqual, Less, LessEqual:
+		x.compare(x86Predicates[op], dst, args[0], args[1])
+	case MulAdd:
+		x.mulAdd(dst, args[0], args[1], args[2])
+	case Select:
+		x.choose(dst, args[0], args[1], args[2])
+	default:
+		x.op(x86Binary[op], dst, args[0], args[1])
+	}
+}
+
+func (x *x86) compare(predicate byte, dst, a, b Vec) {
+	if !x.avx512 {
+		x.op(amd64.VCMPPS, dst, a, b, predicate)
+		return
+	}
+	x.asm.Vector(amd64.VCMPPS, x.form, spareMask, amd64.Vec(a), amd64.Vec(b), predicate)
+	x.asm.Vector(amd64.VPMOVM2D, x.form, amd64.Vec(dst), 0, spareMask)
+}
+
+func (x *x86) mulAdd(dst, a, b, c Vec) {
+	switch dst {
+	case c:
+		x.op(amd64.VFMADD231PS, dst, a, b)
+	case a:
+		x.op(amd64.VFMADD213PS, dst, b, c)
+	case b:
+		x.op(amd64.VFMADD213PS, dst, a, c)
+	default:
+		x.op(amd64.VMOVUPS, dst, 0, c)
+		x.op(amd64.VFMADD231PS, dst, a, b)
+	}
+}
+
+func (x *x86) choose(dst, truths, then, otherwise Vec) {
+	if !x.avx512 {
+		x.op(amd64.VBLENDVPS, dst, otherwise, then, byte(truths)<<4)
+		return
+	}
+	x.asm.Vector(amd64.VPMOVD2M, x.form, spareMask, 0, amd64.Vec(truths))
+	x.blend(spareMask, dst, then, otherwise)
+}
+
+func (x *x86) blend(mask amd64.Mask, dst, then, otherwise Vec) {
+	x.asm.Vector(amd64.VBLENDMPS, x.under(mask, false), amd64.Vec(dst), amd64.Vec(otherwise), amd64.Vec(then))
+}
+
+func (x *x86) BlendTail(dst, inside, outside Vec) {
+	if x.avx512 {
+		x.blend(tailMask, dst, inside, outside)
+	} else {
+		x.choose(dst, Vec(tailVec), inside, outside)
+	}
+}
+
+func (x *x86) Swap(dst, src Vec, distance int) {
+	const neighbours, pairs = 0b10_11_00_01, 0b01_00_11_10
+	switch {
+	case distance == 1:
+		x.op(amd64.VPERMILPS, dst, 0, src, neighbours)
+	case distance == 2:
+		x.op(amd64.VPERMILPS, dst, 0, src, pairs)
+	case !x.avx512:
+		x.op(amd64.VPERM2F128, dst, src, src, 0x01)
+	case distance == 4:
+		x.op(amd64.VSHUFF32X4, dst, src, src, neighbours)
+	default:
+		x.op(amd64.VSHUFF32X4, dst, src, src, pairs)
+	}
+}
+
+func (x *x86) Transpose(rows []Vec, spare Vec) []Vec {
+	v := slices.Clone(rows)
+	for distance := 1; distance < len(v); distance *= 2 {
+		for i := range v {
+			if i&distance == 0 {
+				x.interleave(distance, spare, v[i], v[i+distance])
+				v[i], spare = spare, v[i]
+			}
+		}
+	}
+	for i := 0; i < len(v); i += 4 { // Unpacking leaves each four in the order 0, 2, 1, 3.
+		v[i+1], v[i+2] = v[i+2], v[i+1]
+	}
+	return v
+}
+
+// interleave does one round of a transposition: half of a's and b's lanes go to low, and half to b.
+func (x *x86) interleave(distance int, low, a, b Vec) {
+	switch {
+	case distance == 1:
+		x.op(amd64.VUNPCKLPS, low, a, b)
+		x.op(amd64.VUNPCKHPS, b, a, b)
+	case distance == 2:
+		x.op(amd64.VUNPCKLPD, low, a, b)
+		x.op(amd64.VUNPCKHPD, b, a, b)
+	case x.avx512:
+		x.op(amd64.VSHUFF32X4, low, a, b, 0b10_00_10_00)
+		x.op(amd64.VSHUFF32X4, b, a, b, 0b11_01_11_01)
+	default:
+		x.op(amd64.VPERM2F128, low, a, b, 0x20)
+		x.op(amd64.VPERM2F128, b, a, b, 0x31)
+	}
+}
