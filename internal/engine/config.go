@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"github.com/skerry-ml/skerry/internal/cpu"
+	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/open"
@@ -72,7 +74,9 @@ func (c Config) newExecutor() (*exec.Executor, error) {
 // newDevice returns nil for the reference device, which compiles nothing.
 func (c Config) newDevice() (exec.Device, error) {
 	switch c.Device {
-	case "", "cpu", "reference":
+	case "", "cpu":
+		return cpu.New(simd.Available()[0]), nil
+	case "reference":
 		return nil, nil
 	}
 	return nil, fault.Unsupported("there is no device %q: choose cpu or reference", c.Device)

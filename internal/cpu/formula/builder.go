@@ -28,7 +28,7 @@ func (b *Builder) add(node Node, args ...Ref) Ref {
 // Accumulator returns what the kernel has computed. A formula with one has no reductions.
 func (b *Builder) Accumulator() Ref { return b.add(Node{Kind: Accumulator}) }
 
-// Operand returns the element of an operand, whose layout Finish is told.
+// Operand returns the element of an operand. Its layout is PerElement until SetLayouts.
 func (b *Builder) Operand(index int) Ref { return b.add(Node{Kind: Operand, Index: uint8(index)}) }
 
 // Constant returns a number.
@@ -68,7 +68,7 @@ func Identity(op simd.Op) float32 {
 }
 
 // Finish returns the formula that stores result.
-func (b *Builder) Finish(result Ref, output Layout, operands []Layout) *Formula {
+func (b *Builder) Finish(result Ref, output Layout) *Formula {
 	f := &Formula{Kept: None}
 	moved := slices.Repeat([]Ref{None}, len(b.nodes)+1)
 	var place func(ref Ref)
@@ -86,10 +86,7 @@ func (b *Builder) Finish(result Ref, output Layout, operands []Layout) *Formula 
 		for i, arg := range node.Args() {
 			node.args[i] = moved[arg]
 		}
-		switch node.Kind {
-		case Operand:
-			node.Layout = operands[node.Index]
-		case Constant:
+		if node.Kind == Constant {
 			node.Index = uint8(len(f.Constants))
 			f.Constants = append(f.Constants, b.values[ref])
 		}

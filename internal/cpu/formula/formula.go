@@ -64,6 +64,15 @@ type Node struct {
 // Args returns the node's arguments.
 func (n *Node) Args() []Ref { return n.args[:n.arity] }
 
+// SetLayouts gives each operand its layout, by its index.
+func (f *Formula) SetLayouts(of func(operand int) Layout) {
+	for ref, node := range f.Nodes {
+		if node.Kind == Operand {
+			f.Nodes[ref].Layout = of(int(node.Index))
+		}
+	}
+}
+
 // Key is equal for formulas that one kernel can serve.
 func (f *Formula) Key() string {
 	key := make([]byte, 0, 7*len(f.Nodes)+2)

@@ -108,3 +108,9 @@ func floats(at unsafe.Pointer, offset, count int) []float32 {
 func (m Matrix) row(i, columns int) []float32 { return floats(m.At, i*m.Stride, columns) }
 
 func (f *Frame) taps() []Tap { return unsafe.Slice(f.Taps, f.TapCount) }
+
+// Forget drops the pointers that may lead to a caller's memory.
+func (f *Frame) Forget() {
+	f.Out, f.A, f.B = Matrix{}, Matrix{}, Matrix{}
+	clear(f.Operands[:])
+}

@@ -109,14 +109,16 @@ func (g *generator) prepareTaps() {
 	g.Put(frameTapsEnd, rowReg)
 }
 
-// eachTap emits a loop over the frame's taps, of which there must be some. The body starts with tap
-// pointing at one, and may change that register.
+// eachTap emits a loop over the frame's taps. The body starts with tap pointing at one, and may
+// change that register.
 func (g *generator) eachTap(tap simd.Reg, body func(input, weights simd.Mem)) {
 	g.Move(tap, frameTaps)
-	g.repeat(tap, int(unsafe.Sizeof(Tap{})), frameTapsEnd, func() {
-		g.Put(frameTap, tap)
-		body(tap.At(0), tap.At(intSize))
-		g.Move(tap, frameTap)
+	g.ifLess(tap, frameTapsEnd, func() {
+		g.repeat(tap, int(unsafe.Sizeof(Tap{})), frameTapsEnd, func() {
+			g.Put(frameTap, tap)
+			body(tap.At(0), tap.At(intSize))
+			g.Move(tap, frameTap)
+		})
 	})
 }
 

@@ -93,10 +93,8 @@ func (m MatMul) multiply(g *generator, accumulators []simd.Vec, start simd.Scala
 					g.Apply(simd.MulAdd, sum, a, v, sum)
 				}
 			}
-			if g.vectorBytes == 64 || step%4 == 0 {
-				g.Prefetch(prefetchReg.At(0))
-				g.Add(prefetchReg, framePrefetchStep)
-			}
+			g.Prefetch(prefetchReg.At(0))
+			g.Add(prefetchReg, framePrefetchStep)
 		}
 	})
 	g.release(append(b, a)...)

@@ -20,6 +20,7 @@ type Work interface {
 // a time, and allocates nothing.
 type Team struct {
 	seats    []seat
+	cores    int
 	recruits []*worker
 	work     Work
 	failure  atomic.Pointer[error]
@@ -40,7 +41,8 @@ type seat struct {
 
 // NewTeam returns a team with room for size members, or as many as can run at once.
 func NewTeam(size int) *Team {
-	t := &Team{seats: make([]seat, max(1, min(size, runtime.GOMAXPROCS(0))))}
+	t := &Team{cores: runtime.GOMAXPROCS(0)}
+	t.seats = make([]seat, max(1, min(size, t.cores)))
 	t.recruits = make([]*worker, 0, len(t.seats))
 	for i := range t.seats {
 		t.seats[i].team, t.seats[i].member = t, i
@@ -68,10 +70,9 @@ func (t *Team) Recruit() int {
 	if len(t.recruits)+1 == len(t.seats) {
 		return len(t.seats)
 	}
-	cores := runtime.GOMAXPROCS(0)
-	for _, w := range atLeast(cores - 1) {
+	for _, w := range atLeast(t.cores - 1) {
 		member := len(t.recruits) + 1
-		if member == len(t.seats) || int(shared.busy.Load()) >= cores {
+		if member == len(t.seats) || int(shared.busy.Load()) >= t.cores {
 			break
 		}
 		if w.seat.CompareAndSwap(nil, &t.seats[member]) {

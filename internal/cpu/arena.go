@@ -1,0 +1,64 @@
+package cpu
+
+import (
+	"cmp"
+	"slices"
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
+)
+
+const cacheLine = 64
+
+// A buffer is memory that views share: part of the arena, an argument, a result or a constant.
+type buffer struct {
+	base   int // Which of a runner's addresses it counts from. The arena's is 0.
+	offset int
+
+	// In the arena.
+	bytes       int
+	first, last int // The steps that use it; first is -1 until one does.
+}
+
+func (b *buffer) touch(step int) {
+	if b.first < 0 {
+		b.first = step
+	}
+	b.last = step
+}
+
+// outsideBuffer returns the next buffer that is not in the arena.
+func (l *lowering) outsideBuffer() *buffer {
+	l.bases++
+	return &buffer{base: l.bases - 1}
+}
+
+// loadedBuffer returns a buffer that load will provide, once, before the first run.
+func (l *lowering) loadedBuffer(load func() (loaded, error)) *buffer {
+	l.loaders = append(l.loaders, load)
+	return l.outsideBuffer()
+}
+
+func (l *lowering) constantBuffer(c *ir.Constant) *buffer {
+	return l.loadedBuffer(func() (loaded, error) {
+		return loaded{at: unsafe.Pointer(unsafe.SliceData(c.Tensor().Bytes())), owner: c}, nil
+	})
+}
+
+// layOut gives each buffer an offset, so that those in use at one time do not overlap, and returns
+// the bytes that they need.
+func layOut(buffers []*buffer) int {
+	byFirst := slices.DeleteFunc(slices.Clone(buffers), func(b *buffer) bool { return b.first < 0 || b.bytes == 0 })
+	byLast := slices.Clone(byFirst)
+	slices.SortStableFunc(byFirst, func(a, b *buffer) int { return cmp.Compare(a.first, b.first) })
+	slices.SortStableFunc(byLast, func(a, b *buffer) int { return cmp.Compare(a.last, b.last) })
+	var arena memory.Layout
+	for _, b := range byFirst {
+		for ; byLast[0].last < b.first; byLast = byLast[1:] {
+			arena.Give(byLast[0].offset, byLast[0].bytes)
+		}
+		b.offset = arena.Take(b.bytes)
+	}
+	return arena.Size() + cacheLine // So that even the address of an empty buffer is inside.
+}

@@ -1,0 +1,177 @@
+package amd64
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+var regNames = strings.Fields("rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15")
+
+// A listing is instructions both as text and as this package encodes them.
+type listing struct {
+	Assembler
+	lines []string
+	ends  []int
+}
+
+func (l *listing) is(format string, args ...any) {
+	l.lines = append(l.lines, fmt.Sprintf(format, args...))
+	l.ends = append(l.ends, len(l.code))
+}
+
+func (r Reg) String() string { return regNames[r] }
+
+func (m Mem) String() string {
+	if m.Indexed {
+		return fmt.Sprintf("[%v+%v%+d]", m.Base, m.Index, m.Offset)
+	}
+	return fmt.Sprintf("[%v%+d]", m.Base, m.Offset)
+}
+
+func places() (places []Mem) {
+	for base := RAX; base <= R15; base++ {
+		for _, offset := range []int32{0, 4, -64, 127, 128, 508, 512, 8128, 8192, -8192, 1 << 20} {
+			places = append(places, Mem{Base: base, Offset: offset})
+		}
+		for _, index := range []Reg{RCX, R12, R13} {
+			places = append(places, Mem{Base: base, Index: index, Indexed: true}, Mem{Base: base, Index: index, Indexed: true, Offset: 64})
+		}
+	}
+	return places
+}
+
+func listScalars(l *listing) {
+	for _, r := range []Reg{RCX, RDI, R8, R15} {
+		for _, operand := range []Operand{RDX, R9, Imm(0), Imm(-128), Imm(128), Imm(-1 << 30), Mem{Base: RDI, Offset: 8}, Mem{Base: R13}} {
+			l.Move(r, operand)
+			l.is("mov %v, %v", r, operand)
+			l.Add(r, operand)
+			l.is("add %v, %v", r, operand)
+			l.Compare(r, operand)
+			l.is("cmp %v, %v", r, operand)
+			l.Multiply(r, operand)
+			l.is("imul %v, %v", r, operand)
+		}
+	}
+	for _, m := range places() {
+		l.Store(m, R10)
+		l.is("mov %v, r10", m)
+		l.Prefetch(m)
+		l.is("prefetcht1 %v", m)
+	}
+	back, forth := l.NewLabel(), l.NewLabel()
+	l.Place(back)
+	l.Jump(GreaterEqual, forth)
+	l.is("1: {disp32} jge 2f")
+	l.Jump(Less, back)
+	l.is("{disp32} jl 1b")
+	l.Place(forth)
+	l.Return()
+	l.is("2: vzeroupper; ret")
+}
+
+func listVectors(l *listing, form Form, name string, registers []Vec) {
+	v := func(n Vec) string { return fmt.Sprint(name, "mm", uint8(n)) }
+	ternary := map[string]Instruction{
+		"vaddps": VADDPS, "vsubps": VSUBPS, "vmulps": VMULPS, "vdivps": VDIVPS, "vminps": VMINPS, "vmaxps": VMAXPS,
+		"vandps": VANDPS, "vorps": VORPS, "vxorps": VXORPS, "vpsubd": VPSUBD, "vfmadd213ps": VFMADD213PS, "vfmadd231ps": VFMADD231PS,
+		"vunpcklps": VUNPCKLPS, "vunpckhps": VUNPCKHPS, "vunpcklpd": VUNPCKLPD, "vunpckhpd": VUNPCKHPD,
+	}
+	for _, a := range registers {
+		for _, b := range registers {
+			for _, c := range registers {
+				for mnemonic, in := range ternary {
+					l.Vector(in, form, a, b, c)
+					l.is("%s %s, %s, %s", mnemonic, v(a), v(b), v(c))
+				}
+			}
+			l.Vector(VSQRTPS, form, a, 0, b)
+			l.is("vsqrtps %s, %s", v(a), v(b))
+			l.Vector(VCVTDQ2PS, form, a, 0, b)
+			l.is("vcvtdq2ps %s, %s", v(a), v(b))
+			l.Vector(VPSLLD, form, Vec(6), a, b, 23)
+			l.is("vpslld %s, %s, 23", v(a), v(b))
+			l.Vector(VPERMILPS, form, a, 0, b, 0xb1)
+			l.is("vpermilps %s, %s, 0xb1", v(a), v(b))
+		}
+		for _, m := range places() {
+			l.Vector(VMOVUPS, form, a, 0, m)
+			l.is("vmovups %s, %v", v(a), m)
+			l.Vector(VMOVUPSStore, form, a, 0, m)
+			l.is("vmovups %v, %s", m, v(a))
+			l.Vector(VBROADCASTSS, form, a, 0, m)
+			l.is("vbroadcastss %s, dword ptr %v", v(a), m)
+			l.Vector(VMOVSSStore, Form{Bytes: 16}, a, 0, m)
+			l.is("vmovss %v, xmm%d", m, a)
+		}
+	}
+}
+
+func listSpecials(l *listing) {
+	ymm, zmm, m := Form{Bytes: 32}, Form{Bytes: 64}, Mem{Base: R9, Offset: 128}
+	l.Vector(VMASKMOVPS, ymm, Vec(3), 15, m)
+	l.is("vmaskmovps ymm3, ymm15, %v", m)
+	l.Vector(VMASKMOVPSStore, ymm, Vec(9), 15, m)
+	l.is("vmaskmovps %v, ymm15, ymm9", m)
+	l.Vector(VBLENDVPS, ymm, Vec(1), 9, Vec(3), 12<<4)
+	l.is("vblendvps ymm1, ymm9, ymm3, ymm12")
+	l.Vector(VPERM2F128, ymm, Vec(1), 9, Vec(13), 0x31)
+	l.is("vperm2f128 ymm1, ymm9, ymm13, 0x31")
+	l.Vector(VCMPPS, ymm, Vec(1), 9, Vec(13), 0x11)
+	l.is("vcmpps ymm1, ymm9, ymm13, 0x11")
+	l.Vector(VROUNDPS, ymm, Vec(1), 0, Vec(13), 9)
+	l.is("vroundps ymm1, ymm13, 9")
+	l.Vector(VROUNDPS, zmm, Vec(17), 0, Vec(13), 9)
+	l.is("vrndscaleps zmm17, zmm13, 9")
+	l.Vector(VMOVUPS, Form{Bytes: 64, Mask: 1, Zero: true}, Vec(20), 0, m)
+	l.is("vmovups zmm20{k1}{z}, %v", m)
+	l.Vector(VMOVUPSStore, Form{Bytes: 64, Mask: 1}, Vec(20), 0, m)
+	l.is("vmovups %v{k1}, zmm20", m)
+	l.Vector(VBLENDMPS, Form{Bytes: 64, Mask: 2}, Vec(20), 4, Vec(31))
+	l.is("vblendmps zmm20{k2}, zmm4, zmm31")
+	l.Vector(VCMPPS, zmm, Mask(2), 19, Vec(28), 4)
+	l.is("vcmpps k2, zmm19, zmm28, 4")
+	l.Vector(VPMOVM2D, zmm, Vec(25), 0, Mask(2))
+	l.is("vpmovm2d zmm25, k2")
+	l.Vector(VPMOVD2M, zmm, Mask(1), 0, Vec(25))
+	l.is("vpmovd2m k1, zmm25")
+	l.Vector(VSHUFF32X4, zmm, Vec(25), 3, Vec(18), 0x88)
+	l.is("vshuff32x4 zmm25, zmm3, zmm18, 0x88")
+}
+
+func TestEncodingsAreGNUAssemblers(t *testing.T) {
+	if _, err := exec.LookPath("objcopy"); err != nil || runtime.GOARCH != "amd64" || runtime.GOOS != "linux" {
+		t.Skip("this needs GNU binutils for x86-64")
+	}
+	var l listing
+	listScalars(&l)
+	listVectors(&l, Form{Bytes: 32}, "y", []Vec{1, 7, 8, 15})
+	listVectors(&l, Form{Bytes: 64}, "z", []Vec{2, 9, 16, 31})
+	listSpecials(&l)
+
+	object := filepath.Join(t.TempDir(), "listing.o")
+	as := exec.Command("as", "-o", object)
+	as.Stdin = strings.NewReader(".intel_syntax noprefix\n" + strings.Join(l.lines, "\n") + "\n")
+	for _, command := range []*exec.Cmd{as, exec.Command("objcopy", "-O", "binary", "-j", ".text", object)} {
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %v\n%s", command, err, output)
+		}
+	}
+	want, err := os.ReadFile(object)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, start := l.Finish(), 0
+	for i, end := range l.ends {
+		if !bytes.HasPrefix(want[start:], got[start:end]) {
+			t.Fatalf("%s: got % x, want % x", l.lines[i], got[start:end], want[start:min(end, len(want))])
+		}
+		start = end
+	}
+}

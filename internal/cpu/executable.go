@@ -1,0 +1,134 @@
+package cpu
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/cpu/pool"
+	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// An executable is a compiled island.
+type executable struct {
+	steps      []step
+	arenaSize  int
+	bases      int      // The arena, then arguments, results and constants.
+	constants  []loaded // In the order of their bases.
+	references []*referenceJob
+	parallel   bool // Some step is worth sharing among threads.
+}
+
+// A job is work in units that may be done in any order, and at the same time.
+type job interface {
+	do(w *worker, from, to int) error
+}
+
+// A step is a job or a jump.
+type step struct {
+	job   job
+	units int
+	jump  *jump
+	cost  time.Duration // On one core, roughly.
+
+	kernel       string
+	ops          []*ir.Op // The last one gives its result.
+	flops, bytes int64
+}
+
+const (
+	// Handing work to a thread that is spinning costs well under a microsecond.
+	smallestTask = 2 * time.Microsecond
+	// Generated code cannot be preempted, and cancellation is noticed between tasks.
+	longestTask = 100 * time.Microsecond
+	// More than one task each evens out threads that run at different speeds.
+	tasksPerThread = 8
+)
+
+func (s *step) estimate(isa simd.ISA) time.Duration {
+	const bytesPerNanosecond = 40
+	flopsPerNanosecond := int64(100)
+	if isa.NewEmitter == nil {
+		flopsPerNanosecond = 5
+	}
+	return time.Duration(s.flops/flopsPerNanosecond + s.bytes/bytesPerNanosecond)
+}
+
+func (s *step) isParallel() bool { return s.units > 1 && s.cost >= 2*smallestTask }
+
+// tasks returns into how many parts to cut s for so many threads.
+func (s *step) tasks(threads int) int {
+	tasks := int(s.cost/longestTask) + 1
+	if threads > 1 {
+		tasks = ceilDiv(max(tasks, min(tasksPerThread*threads, int(s.cost/smallestTask))), threads) * threads
+	}
+	return min(tasks, s.units)
+}
+
+func (s *step) blame(err error) error {
+	if len(s.ops) == 0 {
+		return err
+	}
+	return s.ops[0].Blame(err)
+}
+
+func (s *step) timing(elapsed time.Duration) exec.StepTiming {
+	timing := exec.StepTiming{Kernel: s.kernel, Flops: s.flops, Bytes: s.bytes, Elapsed: elapsed}
+	for _, op := range s.ops {
+		if op.Source != "" && !slices.Contains(timing.Sources, op.Source) {
+			timing.Sources = append(timing.Sources, op.Source)
+		}
+	}
+	if last := len(s.ops) - 1; last >= 0 && len(s.ops[last].Results) > 0 {
+		timing.Kernel += " " + s.ops[last].Result().Type.String()
+	}
+	return timing
+}
+
+// link lays the arena out and loads the constants, which is where a model's loading time goes.
+func (l *lowering) link(ctx context.Context) (exec.Executable, error) {
+	l.arenaSize = layOut(l.buffers)
+	l.constants = make([]loaded, len(l.loaders))
+	team := pool.NewTeam(runtime.GOMAXPROCS(0))
+	team.Begin()
+	defer team.End()
+	if l.packs > 1 {
+		team.Recruit()
+	}
+	if err := team.Run(&loading{ctx, l}, len(l.loaders)); err != nil {
+		return nil, fmt.Errorf("load the weights: %w", err)
+	}
+	return l.executable, nil
+}
+
+type loading struct {
+	ctx context.Context
+	*lowering
+}
+
+func (l *loading) Do(_, i int) (err error) {
+	if err = l.ctx.Err(); err == nil {
+		l.constants[i], err = l.loaders[i]()
+	}
+	return err
+}
+
+func (e *executable) ArenaSize() int { return e.arenaSize }
+
+func (e *executable) Bind(arena []byte) exec.Runner {
+	r := &runner{executable: e, addresses: make([]unsafe.Pointer, e.bases)}
+	r.addresses[0] = unsafe.Pointer(unsafe.SliceData(arena))
+	for i, constant := range e.constants {
+		r.addresses[e.bases-len(e.constants)+i] = constant.at
+	}
+	r.workers = []*worker{{runner: r}}
+	for _, job := range e.references {
+		r.calls = append(r.calls, job.bind(r.workers[0]))
+	}
+	return r
+}

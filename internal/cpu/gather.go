@@ -1,0 +1,121 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// indices are integers that come from data, and are checked before each use.
+type indices struct {
+	view
+	limit int
+}
+
+func (l *lowering) indices(v *ir.Value, limit int) indices { return indices{l.dense(l.view(v)), limit} }
+
+func isIndex(v *ir.Value) bool { return v.Type.DType == tensor.Int32 || v.Type.DType == tensor.Int64 }
+
+func (x *indices) raw(w *worker, i int) int64 {
+	at := w.at(&x.view, i*x.size)
+	if x.size == 4 {
+		return int64(*(*int32)(at))
+	}
+	return *(*int64)(at)
+}
+
+func (x *indices) checked(w *worker, i int) (int, error) {
+	index := x.raw(w, i)
+	if index < 0 || index >= int64(x.limit) {
+		return 0, fault.Invalid("index %d is not in [0, %d)", index, x.limit)
+	}
+	return int(index), nil
+}
+
+func (l *lowering) gather(op *ir.Op) (view, bool) {
+	shape := op.Args[0].Type.Shape()
+	axes, ok := axesOf(op.Args[2], len(shape))
+	batchAxes := op.Attrs.Int("batch_dims")
+	if !ok || batchAxes < 0 || !isIndex(op.Args[1]) {
+		return view{}, false
+	}
+	axis := axes[0]
+	job := &gatherJob{
+		table:   l.dense(l.view(op.Args[0])),
+		indices: l.indices(op.Args[1], shape[axis]),
+		out:     l.denseHome(op.Result()),
+		tables:  product(shape[batchAxes:axis]),
+		picks:   count(op.Args[1]) / product(shape[:batchAxes]),
+	}
+	job.rowBytes = product(shape[axis+1:]) * job.table.size
+	rowsRead := job.table
+	rowsRead.shape, rowsRead.strides = job.out.shape, job.out.strides // Its cost is not the whole table's.
+	l.add(step{kernel: "gather", job: job, units: product(shape[:axis]) * job.picks}, rowsRead, job.indices.view, job.out)
+	return job.out, true
+}
+
+// A gatherJob's units are the rows of its result.
+type gatherJob struct {
+	table, out    view
+	indices       indices
+	tables, picks int // For each element of the batch.
+	rowBytes      int
+}
+
+func (j *gatherJob) do(w *worker, from, to int) error {
+	table, pick := from/j.picks, from%j.picks
+	first := table / j.tables * j.picks
+	for row := from; row < to; row++ {
+		if pick == j.picks {
+			table, pick = table+1, 0
+			first = table / j.tables * j.picks
+		}
+		index, err := j.indices.checked(w, first+pick)
+		if err != nil {
+			return err
+		}
+		copy(w.bytes(&j.out, row*j.rowBytes, j.rowBytes), w.bytes(&j.table, (table*j.indices.limit+index)*j.rowBytes, j.rowBytes))
+		pick++
+	}
+	return nil
+}
+
+func (l *lowering) putRow(op *ir.Op) (view, bool) {
+	if !isIndex(op.Args[1]) {
+		return view{}, false
+	}
+	x := l.view(op.Args[0])
+	if !l.mayOverwrite(op) {
+		x = l.clone(x)
+	}
+	l.owned[op.Result()] = true
+	job := &putRowJob{x: x, index: l.indices(op.Args[1], x.shape[0]), row: l.dense(l.view(op.Args[2]))}
+	l.add(step{kernel: "put_row", job: job, units: 1}, x.drop(0), job.index.view, job.row)
+	return x, true
+}
+
+// mayOverwrite reports whether op is the last to need its first argument. A gather before it has
+// made a copy; most other ops may only have made a view.
+func (l *lowering) mayOverwrite(op *ir.Op) bool {
+	users := l.users[op.Args[0]]
+	last := len(users) - 1
+	return l.owned[op.Args[0]] && users[last] == op &&
+		!slices.ContainsFunc(users[:last], func(user *ir.Op) bool { return user.Code != ops.Gather })
+}
+
+type putRowJob struct {
+	x, row view
+	index  indices
+}
+
+func (j *putRowJob) do(w *worker, _, _ int) error {
+	index, err := j.index.checked(w, 0)
+	if err == nil {
+		size := j.row.count() * j.row.size
+		copy(w.bytes(&j.x, index*size, size), w.bytes(&j.row, 0, size))
+	}
+	return err
+}

@@ -1,0 +1,58 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// home returns where v had best be computed: where the op that only moves it would put it. That op
+// then finds nothing to do.
+func (l *lowering) home(v *ir.Value) view {
+	home, ok := l.homes[v]
+	if !ok {
+		if home, ok = l.homeInUser(v); !ok {
+			home = l.allocateFor(v)
+		}
+		l.homes[v] = home
+	}
+	return home
+}
+
+// denseHome is home for a kernel that can write only contiguous memory.
+func (l *lowering) denseHome(v *ir.Value) view {
+	if home := l.home(v); home.isDense() {
+		return home
+	}
+	return l.allocateFor(v)
+}
+
+func (l *lowering) homeInUser(v *ir.Value) (view, bool) {
+	users := l.users[v]
+	for _, user := range users {
+		switch {
+		case user == nil || hasEmpty(user):
+		case user.Code == ops.Concat:
+			if parts, ok := concatParts(user, l.home(user.Result())); ok {
+				return parts[slices.Index(user.Args[1:], v)], true
+			}
+		case len(users) > 1:
+		case isReshape(user) && user.Args[0] == v:
+			return l.home(user.Result()).reshape(v.Type.Shape()...)
+		case user.Code == ops.Transpose:
+			if order, ok := axesOf(user.Args[1], v.Type.Rank()); ok && len(order) > 0 && order[len(order)-1] == len(order)-1 {
+				return l.home(user.Result()).permute(inverse(order)...), true
+			}
+		}
+	}
+	return view{}, false
+}
+
+func inverse(order []int) []int {
+	inverted := make([]int, len(order))
+	for i, axis := range order {
+		inverted[axis] = i
+	}
+	return inverted
+}

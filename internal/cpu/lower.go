@@ -1,0 +1,179 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// A lowering turns one island into steps.
+type lowering struct {
+	*device
+	*executable
+	*scope
+
+	views   map[*ir.Value]view // Where each value that has been lowered lies.
+	homes   map[*ir.Value]view // Where a value had best be computed.
+	buffers []*buffer
+	loaders []func() (loaded, error)
+	packs   int      // How many of the loaders have real work to do.
+	current []*ir.Op // The ops that new steps stand for.
+}
+
+// A scope is what is known about the region that is being lowered.
+type scope struct {
+	users  map[*ir.Value][]*ir.Op // Once for each use; nil is a use as the region's result.
+	groups map[*ir.Op]*group
+	owned  map[*ir.Value]bool // No other value shares the buffer of these.
+}
+
+func newLowering(d *device) *lowering {
+	return &lowering{device: d, executable: &executable{bases: 1}, views: map[*ir.Value]view{}, homes: map[*ir.Value]view{}}
+}
+
+func (l *lowering) island(r *ir.Region) {
+	for _, param := range r.Params {
+		l.views[param] = viewOf(l.outsideBuffer(), param.Type)
+	}
+	results := make([]view, len(r.Results))
+	for i, result := range r.Results {
+		results[i] = viewOf(l.outsideBuffer(), result.Type)
+		l.homes[result] = results[i]
+	}
+	for i, result := range l.region(r, nil) {
+		l.copy(results[i], result)
+	}
+}
+
+// region lowers r's ops, and returns where its results lie.
+func (l *lowering) region(r *ir.Region, owned []*ir.Value) []view {
+	outer, current := l.scope, l.current
+	defer func() { l.scope, l.current = outer, current }()
+	l.scope = &scope{users: usersIn(r), owned: map[*ir.Value]bool{}}
+	l.groups = fuse(r, l.users)
+	for _, v := range owned {
+		l.owned[v] = true
+	}
+	for _, op := range r.Ops {
+		if g := l.groups[op]; g == nil {
+			l.op(op)
+		} else if g.root() == op {
+			l.group(g)
+		}
+	}
+	return l.viewsOf(r.Results)
+}
+
+func usersIn(r *ir.Region) map[*ir.Value][]*ir.Op {
+	users := make(map[*ir.Value][]*ir.Op, len(r.Ops))
+	for _, op := range r.Ops {
+		for _, operand := range op.Operands() {
+			users[operand] = append(users[operand], op)
+		}
+	}
+	for _, result := range r.Results {
+		users[result] = append(users[result], nil)
+	}
+	return users
+}
+
+// op lowers an op that is in no group.
+func (l *lowering) op(op *ir.Op) {
+	l.current = []*ir.Op{op}
+	switch op.Code {
+	case ops.Const: // Whoever uses it decides whether it is packed.
+	case ops.While:
+		l.loop(op)
+	case ops.If, ops.Case:
+		l.branch(op)
+	default:
+		if hasEmpty(op) || !l.move(op) {
+			l.reference(op)
+		}
+	}
+}
+
+func hasEmpty(op *ir.Op) bool {
+	isEmpty := func(v *ir.Value) bool { return count(v) == 0 }
+	return slices.ContainsFunc(op.Results, isEmpty) || slices.ContainsFunc(op.Args, func(v *ir.Value) bool {
+		return isEmpty(v) && (v.Constant == nil || !v.Type.DType.IsInteger() || op.Code == ops.Concat) // A list of axes may be.
+	})
+}
+
+func count(v *ir.Value) int {
+	n, _ := v.Type.Count().Int()
+	return n
+}
+
+func (l *lowering) view(v *ir.Value) view {
+	lowered, ok := l.views[v]
+	if !ok {
+		lowered = viewOf(l.constantBuffer(v.Constant), v.Type)
+		l.views[v] = lowered
+	}
+	return lowered
+}
+
+func (l *lowering) viewsOf(values []*ir.Value) []view {
+	views := make([]view, len(values))
+	for i, v := range values {
+		views[i] = l.view(v)
+	}
+	return views
+}
+
+func viewOf(b *buffer, t ir.Type) view { return denseView(b, t.DType.Size(), t.Shape()) }
+
+// allocate returns new dense memory in the arena.
+func (l *lowering) allocate(size int, shape ...int) view {
+	b := &buffer{bytes: size * product(shape), first: -1}
+	l.buffers = append(l.buffers, b)
+	return denseView(b, size, shape)
+}
+
+func (l *lowering) allocateFor(v *ir.Value) view {
+	return l.allocate(v.Type.DType.Size(), v.Type.Shape()...)
+}
+
+// clone returns a dense copy of v in the arena.
+func (l *lowering) clone(v view) view {
+	clone := l.allocate(v.size, v.shape...)
+	l.copy(clone, v)
+	return clone
+}
+
+func (l *lowering) dense(v view) view {
+	if v.isDense() {
+		return v
+	}
+	return l.clone(v)
+}
+
+// reshape returns v in another shape, and copies it only if it must.
+func (l *lowering) reshape(v view, shape ...int) view {
+	if reshaped, ok := v.reshape(shape...); ok {
+		return reshaped
+	}
+	return l.clone(v).split(shape...)
+}
+
+// withDenseRows returns v with a contiguous last axis, and copies it only if it must.
+func (l *lowering) withDenseRows(v view) view {
+	if v.hasDenseRows() {
+		return v
+	}
+	return l.clone(v)
+}
+
+// add appends a step, which reads or writes these views.
+func (l *lowering) add(s step, views ...view) {
+	for _, v := range views {
+		v.buffer.touch(len(l.steps))
+		s.bytes += int64(v.distinct() * v.size)
+	}
+	s.ops = l.current
+	s.cost = s.estimate(l.kernels.ISA)
+	l.parallel = l.parallel || s.isParallel()
+	l.steps = append(l.steps, s)
+}

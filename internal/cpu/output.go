@@ -1,0 +1,63 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/cpu/formula"
+)
+
+// unchanged is the formula that stores a kernel's accumulators as they are.
+var unchanged = func() *formula.Formula {
+	var b formula.Builder
+	return b.Finish(b.Accumulator(), formula.PerElement)
+}()
+
+// An output is a formula, the view that it writes, and those that it reads. They all have one shape:
+// matrices, in the last two axes.
+type output struct {
+	formula *formula.Formula
+	views   []view
+}
+
+// newOutput fixes the layouts of f's operands, which follow the result among views.
+func newOutput(f *formula.Formula, views ...view) output {
+	for i, v := range views {
+		if v.rank() == 1 {
+			views[i] = v.insert(0, 1, 0)
+		}
+	}
+	f.SetLayouts(func(operand int) formula.Layout {
+		switch v := views[1+operand]; {
+		case v.stride(1) == 0:
+			return formula.PerRow
+		case v.stride(2) == 0 && v.dim(2) > 1:
+			return formula.PerColumn
+		}
+		return formula.PerElement
+	})
+	return output{f, views}
+}
+
+func (o *output) rows() int     { return o.views[0].dim(2) }
+func (o *output) columns() int  { return o.views[0].dim(1) }
+func (o *output) matrices() int { return product(o.views[0].shape[:o.views[0].rank()-2]) }
+
+// flops counts the formula's own arithmetic.
+func (o *output) flops() int64 {
+	operations := 0
+	for _, node := range o.formula.Nodes {
+		if node.Kind == formula.Apply || node.Kind == formula.Reduce {
+			operations++
+		}
+	}
+	return int64(operations) * int64(o.views[0].count())
+}
+
+// aim points w's frame at an element of one of the matrices.
+func (o *output) aim(w *worker, matrix, row, column int) {
+	w.Constants = unsafe.SliceData(o.formula.Constants)
+	w.Out = w.matrix(&o.views[0], matrix, row, column)
+	for i := 1; i < len(o.views); i++ {
+		w.Operands[i-1] = w.matrix(&o.views[i], matrix, row, column)
+	}
+}

@@ -1,0 +1,102 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/cpu/formula"
+	"github.com/skerry-ml/skerry/internal/cpu/kernel"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// pieceColumns is the most of one row that is a single unit of work, where a row may be cut.
+const pieceColumns = 2048
+
+// rows lowers a group that has no anchor.
+func (l *lowering) rows(d *draft) {
+	shape := d.finestShape()
+	views := l.arrange(d, shape...)
+	if d.reduces {
+		l.addRows("rows", newOutput(d.formula, mergeAxes(len(shape)-1, views...)...))
+	} else {
+		l.addRows("elementwise", newOutput(d.formula, mergeAxes(len(shape), views...)...))
+	}
+}
+
+// finestShape returns the shape of the group's elements that its operands are likeliest to have
+// strides for. If the group reduces, its last axis is a row.
+func (d *draft) finestShape() []int {
+	finest := []int{d.elements}
+	if d.reduces {
+		finest = []int{d.elements / d.columns, d.columns}
+	}
+	for _, op := range d.members {
+		for _, v := range []*ir.Value{op.Result(), op.Args[0]} {
+			shape := slices.DeleteFunc(v.Type.Shape(), func(size int) bool { return size == 1 })
+			if d.reduces {
+				shape = withRow(shape, d.columns)
+			}
+			if !d.isPerRow(v) && len(shape) > len(finest) {
+				finest = shape
+			}
+		}
+	}
+	return finest
+}
+
+// withRow joins the last axes of shape into one of so many columns, or returns nil if they do not make that.
+func withRow(shape []int, columns int) []int {
+	for axis := len(shape); axis >= 0; axis-- {
+		if product(shape[axis:]) == columns {
+			return append(shape[:axis], columns)
+		}
+	}
+	return nil
+}
+
+func (l *lowering) addRows(name string, out output) {
+	job := l.newRowsJob(kernel.Rows{}, out, pieceColumns)
+	if slices.ContainsFunc(out.formula.Nodes, func(n formula.Node) bool { return n.Kind == formula.Reduce }) {
+		job.piece = out.columns()
+	}
+	l.add(step{kernel: name, job: job, units: job.units(), flops: out.flops()}, out.views...)
+}
+
+// A rowsJob runs a kernel.Rows or a kernel.Columns. Its units are rows, or pieces of long ones.
+type rowsJob struct {
+	output
+	kernel *kernel.Kernel
+	lanes  int
+	piece  int
+
+	// For kernel.Columns.
+	input              *view
+	depth, depthStride int
+}
+
+func (l *lowering) newRowsJob(spec kernel.Spec, out output, piece int) *rowsJob {
+	return &rowsJob{output: out, kernel: l.kernels.Kernel(spec, out.formula), lanes: l.kernels.Lanes, piece: piece}
+}
+
+func (j *rowsJob) units() int { return j.matrices() * j.rows() * ceilDiv(j.columns(), j.piece) }
+
+func (j *rowsJob) do(w *worker, from, to int) error {
+	rows, columns := j.rows(), j.columns()
+	pieces := ceilDiv(columns, j.piece)
+	for from < to {
+		piece, row, matrix := from%pieces, from/pieces%rows, from/pieces/rows
+		taken := min(pieces-piece, to-from)
+		w.Rows = 1
+		if taken == pieces {
+			w.Rows = min(rows-row, (to-from)/pieces)
+		}
+		from += w.Rows * taken
+		column := piece * j.piece
+		w.SetColumns(min(taken*j.piece, columns-column), j.lanes)
+		j.aim(w, matrix, row, column)
+		if j.input != nil {
+			w.A, w.Depth, w.B.Stride = w.matrix(j.input, matrix, row, column), j.depth, j.depthStride
+		}
+		j.kernel.Run(&w.Frame)
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package cpu
+
+import (
+	"context"
+	"time"
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/cpu/kernel"
+	"github.com/skerry-ml/skerry/internal/cpu/pool"
+	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// A runner is an executable with an arena.
+type runner struct {
+	*executable
+	addresses []unsafe.Pointer // Of each base.
+	calls     []boundCall
+	workers   []*worker // One for each member of the team.
+	team      *pool.Team
+	threads   int
+
+	// During a run.
+	ctx   context.Context
+	args  []*tensor.Tensor
+	step  *step
+	tasks int
+}
+
+// A worker is one thread's part of a runner.
+type worker struct {
+	kernel.Frame
+	*runner
+}
+
+func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {
+	outside := r.addresses[1:][:len(args)+len(results)]
+	for i, t := range args {
+		outside[i] = unsafe.Pointer(unsafe.SliceData(t.Bytes()))
+	}
+	for i, t := range results {
+		outside[len(args)+i] = unsafe.Pointer(unsafe.SliceData(t.Bytes()))
+	}
+	r.ctx, r.args = run.Context, args
+	defer func() {
+		r.ctx, r.args = nil, nil
+		clear(outside)
+		for _, w := range r.workers {
+			w.Forget()
+		}
+	}()
+	if r.parallel {
+		r.formTeam(run.Threads)
+		r.team.Begin()
+		defer r.team.End()
+	}
+	return r.runSteps(run.Profile)
+}
+
+func (r *runner) formTeam(threads int) {
+	if r.team != nil && r.threads == threads {
+		return
+	}
+	r.team, r.threads = pool.NewTeam(threads), threads
+	for len(r.workers) < r.team.Capacity() {
+		r.workers = append(r.workers, &worker{runner: r})
+	}
+}
+
+func (r *runner) runSteps(profile func(exec.StepTiming)) error {
+	for next := 0; next < len(r.steps); {
+		s := &r.steps[next]
+		next++
+		if s.jump != nil {
+			if err := r.ctx.Err(); err != nil {
+				return err
+			}
+			next = s.jump.target(r.workers[0])
+			continue
+		}
+		var start time.Time
+		if profile != nil {
+			start = time.Now()
+		}
+		if err := r.runStep(s); err != nil {
+			return s.blame(err)
+		}
+		if profile != nil {
+			profile(s.timing(time.Since(start)))
+		}
+	}
+	return nil
+}
+
+func (r *runner) runStep(s *step) error {
+	if !s.isParallel() {
+		return s.job.do(r.workers[0], 0, s.units)
+	}
+	r.step, r.tasks = s, s.tasks(r.team.Recruit())
+	return r.team.Run(r, r.tasks)
+}
+
+// Do does one task of the current step.
+func (r *runner) Do(member, task int) error {
+	if err := r.ctx.Err(); err != nil {
+		return err
+	}
+	units := int64(r.step.units)
+	return r.step.job.do(r.workers[member], int(units*int64(task)/int64(r.tasks)), int(units*int64(task+1)/int64(r.tasks)))
+}
+
+// at returns the address of the element that lies offset bytes from v's first.
+func (w *worker) at(v *view, offset int) unsafe.Pointer {
+	return unsafe.Add(w.addresses[v.buffer.base], v.buffer.offset+v.offset+offset)
+}
+
+func (w *worker) bytes(v *view, offset, count int) []byte {
+	return unsafe.Slice((*byte)(w.at(v, offset)), count)
+}
+
+// matrix returns the rest of one of the matrices in v, which are its last two axes.
+func (w *worker) matrix(v *view, outer, row, column int) kernel.Matrix {
+	rows := len(v.strides) - 2
+	offset := v.offsetOf(outer, rows) + row*v.strides[rows] + column*v.strides[rows+1]
+	return kernel.Matrix{At: w.at(v, offset), Stride: v.strides[rows]}
+}

@@ -1,0 +1,177 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/cpu/kernel"
+	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// A kernel.Window is unrolled along its line, so these bound its code.
+const (
+	widestWindow = 4096
+	tileSteps    = 256
+)
+
+// segmentElements keeps a unit of work short.
+const segmentElements = 32 << 10
+
+// hasWindowKernel reports whether op is a convolution or a pool that a kernel can do.
+func hasWindowKernel(op *ir.Op) bool {
+	if op.Code != ops.Conv && op.Code != ops.MaxPool && op.Code != ops.AvgPool {
+		return false
+	}
+	w, ok := ops.WindowOf(op)
+	if !ok || len(w.Size) == 0 {
+		return false
+	}
+	last := len(w.Size) - 1
+	line := op.Args[0].Type.Dim(-2).Mul(op.Result().Type.Dim(-1))
+	elements, _ := line.Int()
+	fits := w.Size[last] <= widestWindow && elements+w.Strides[last] < math.MaxInt32/floatSize/2
+	return fits || op.Code == ops.Conv && !isDepthwise(op)
+}
+
+func isDepthwise(conv *ir.Op) bool {
+	return conv.Args[1].Type.Dim(-2).Is(1) && !conv.Args[0].Type.Dim(-1).Is(1)
+}
+
+func (l *lowering) pool(d *draft) {
+	window, _ := ops.WindowOf(d.anchor)
+	op := simd.Add
+	if d.anchor.Code == ops.MaxPool {
+		op = simd.Max
+	}
+	l.slide(windowName(string(d.anchor.Code), window), d, op, l.view(d.anchor.Args[0]), nil)
+}
+
+// slide lowers a group whose anchor moves a window over each channel of x by itself.
+func (l *lowering) slide(name string, d *draft, op simd.Op, x view, weights *view) {
+	w, _ := ops.WindowOf(d.anchor)
+	if !x.hasDenseRows() || x.stride(2) < 0 || x.stride(2)*x.dim(2) > math.MaxInt32/2 {
+		x = l.clone(x)
+	}
+	shape := d.anchor.Result().Type.Shape()
+	last, channels := len(w.Size)-1, x.dim(1)
+	job := &windowJob{output: newOutput(d.formula, l.arrange(d, shape...)...), x: x, weights: weights, lanes: l.kernels.Lanes}
+	job.lines = lineTaps(w, x, shape, w.Size[last]*channels*floatSize)
+	spec := kernel.Window{Op: op, Size: w.Size[last], Stride: w.Strides[last], Dilation: w.Dilations[last], PixelBytes: x.stride(2)}
+	used := append(slices.Clip(job.views), x)
+	if weights != nil {
+		spec.WeightBytes, used = channels*floatSize, append(used, *weights)
+	}
+	job.cutLine(l.kernels, spec, w.Before[last])
+	flops := 2*int64(product(shape))*int64(product(w.Size)) + job.flops()
+	l.add(step{kernel: name, job: job, units: job.matrices() * len(job.segments), flops: flops}, used...)
+}
+
+// lineTaps lists, for each line of an image of the result, the lines of its window that are not padding.
+func lineTaps(w ops.Window, x view, shape []int, weightBytes int) [][]kernel.Tap {
+	lines := [][]kernel.Tap{{{}}}
+	for axis := len(w.Size) - 2; axis >= 0; axis-- {
+		var outer [][]kernel.Tap
+		for position := range shape[1+axis] {
+			for _, inner := range lines {
+				var taps []kernel.Tap
+				for i := range w.Size[axis] {
+					if at, ok := inputAt(w, axis, position, i, x.shape[1+axis]); ok {
+						for _, tap := range inner {
+							taps = append(taps, kernel.Tap{Input: tap.Input + at*x.strides[1+axis], Weights: tap.Weights + i*weightBytes})
+						}
+					}
+				}
+				outer = append(outer, taps)
+			}
+		}
+		lines, weightBytes = outer, weightBytes*w.Size[axis]
+	}
+	return lines
+}
+
+// inputAt returns the input that the ith step of an output position's window meets, unless it is padding.
+func inputAt(w ops.Window, axis, position, i, size int) (int, bool) {
+	at := position*w.Strides[axis] + i*w.Dilations[axis] - w.Before[axis]
+	return at, 0 <= at && at < size
+}
+
+// windowCounts returns how many inputs each window of a pool has, in a shape that broadcasts to its result.
+func windowCounts(pool *ir.Op) *tensor.Tensor {
+	w, _ := ops.WindowOf(pool)
+	if !isPadded(w) {
+		return tensor.Scalar(float32(product(w.Size)))
+	}
+	from, to := pool.Args[0].Type.Shape(), pool.Result().Type.Shape()
+	counts := []float32{1}
+	for axis, size := range w.Size {
+		var finer []float32
+		for _, outer := range counts {
+			for position := range to[1+axis] {
+				finer = append(finer, 0)
+				for i := range size {
+					if _, ok := inputAt(w, axis, position, i, from[1+axis]); ok {
+						finer[len(finer)-1] += outer
+					}
+				}
+			}
+		}
+		counts = finer
+	}
+	return tensor.Of(counts, append(to[1:len(to)-1], 1)...)
+}
+
+// A windowJob's units are the segments of each line of the result.
+type windowJob struct {
+	output
+	x        view
+	weights  *view
+	lanes    int
+	lines    [][]kernel.Tap
+	segments []segment
+}
+
+// A segment is tiles of a line that meet the padding alike.
+type segment struct {
+	kernel       *kernel.Kernel
+	first, count int // Its pixels.
+	input        int // The first input pixel that it reads.
+}
+
+func (j *windowJob) cutLine(library *kernel.Library, spec kernel.Window, padding int) {
+	width, inputs := j.rows(), j.x.dim(2)
+	widest := max(1, min(kernel.WindowTile(library.ISA), tileSteps/spec.Size))
+	tile := ceilDiv(width, ceilDiv(width, widest))
+	var previous kernel.Window
+	for first := 0; first < width; first += tile {
+		spec.Pixels = min(tile, width-first)
+		start := first*spec.Stride - padding
+		spec.Before = min(max(-start, 0), spec.Span())
+		spec.After = min(max(start+spec.Span()-inputs, 0), spec.Span())
+		if last := len(j.segments) - 1; spec == previous && spec.Before+spec.After == 0 && j.segments[last].count*j.columns() < segmentElements {
+			j.segments[last].count += spec.Pixels
+			continue
+		}
+		j.segments = append(j.segments, segment{library.Kernel(spec, j.formula), first, spec.Pixels, min(max(start, 0), inputs-1)})
+		previous = spec
+	}
+}
+
+func (j *windowJob) do(w *worker, from, to int) error {
+	w.SetColumns(j.columns(), j.lanes)
+	if j.weights != nil {
+		w.B.At = w.at(j.weights, 0)
+	}
+	for unit := from; unit < to; unit++ {
+		s, line := &j.segments[unit%len(j.segments)], unit/len(j.segments)
+		image, taps := line/len(j.lines), j.lines[line%len(j.lines)]
+		j.aim(w, line, s.first, 0)
+		w.A.At = w.at(&j.x, image*j.x.strides[0]+s.input*j.x.stride(2))
+		w.Taps, w.TapCount, w.Rows = unsafe.SliceData(taps), len(taps), s.count
+		s.kernel.Run(&w.Frame)
+	}
+	return nil
+}
