@@ -31,6 +31,17 @@ func Tags(tags ...string) Option {
 // cgroup's limit, and the process's limits on data and address space.
 func MaxMemory(bytes int64) Option { return func(c *engine.Config) { c.MaxMemory = bytes } }
 
+// FloatInputs makes each quantized input take float32, which is rounded to its scale and clamped to its range.
+func FloatInputs() Option { return func(c *engine.Config) { c.FloatInputs = true } }
+
+// FloatOutputs makes each quantized output give the float32 numbers that its integers stand for.
+func FloatOutputs() Option { return func(c *engine.Config) { c.FloatOutputs = true } }
+
+// FreshState starts each run from the state that the model had when it was opened, and drops what
+// the run writes. Runs then need not take turns. It is for models that keep state by accident, as
+// TensorFlow Lite's fused recurrent ops do.
+func FreshState() Option { return func(c *engine.Config) { c.FreshState = true } }
+
 // An OpFunc computes a custom op. It may be called concurrently, and must neither change nor keep
 // what it is given. An attribute is a bool, an int, a float64, a string, a [tensor.DType], a
 // *[tensor.Tensor], a []int, a []float64, a []string, a []tensor.DType, or for shapes a [][]int.

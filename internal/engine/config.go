@@ -10,6 +10,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/passes"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -20,6 +21,10 @@ type Config struct {
 	Tags      []string
 	MaxMemory int64
 	CustomOps []CustomOp
+
+	FloatInputs, FloatOutputs bool // Quantized ports take, or give, float32.
+	FreshState                bool // Each run starts from the initial state.
+	Passes                    passes.Options
 }
 
 // A CustomOp is an op that a user has written in Go.
@@ -68,7 +73,10 @@ func (c Config) newExecutor() (*exec.Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return exec.New(exec.Options{Device: device, Threads: c.Threads, Budget: memory.NewBudget(c.MaxMemory), CustomOps: customOps}), nil
+	return exec.New(exec.Options{
+		Device: device, Threads: c.Threads, Budget: memory.NewBudget(c.MaxMemory),
+		CustomOps: customOps, FreshState: c.FreshState, Passes: c.Passes,
+	}), nil
 }
 
 // newDevice returns nil for the reference device, which compiles nothing.

@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/passes"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -35,7 +36,7 @@ type compiled struct {
 }
 
 func (m *Model) newEntry(signature format.Signature) *Entry {
-	return &Entry{Signature: signature, model: m, turn: make(chan struct{}, 1)}
+	return &Entry{Signature: m.config.withFloatPorts(signature), model: m, turn: make(chan struct{}, 1)}
 }
 
 // Run runs e on state. It writes into those tensors of outputs that have the right shape, and adds the others.
@@ -139,6 +140,15 @@ func (e *Entry) current(ctx context.Context) (*compiled, error) {
 // adopt makes module e's, and tells the model what it writes.
 func (e *Entry) adopt(ctx context.Context, module *ir.Module) error {
 	e.model.setInitialValues(module)
+	if err := convertPorts(module.Entry(), e.Signature); err != nil {
+		return err
+	}
+	if e.model.Compiles() {
+		warnings, err := passes.Canonicalize(ctx, module, e.model.config.Passes)
+		if e.model.Warn(warnings...); err != nil {
+			return err
+		}
+	}
 	e.imported = &imported{module, usageOf(module)}
 	e.model.addWritten(e.imported.usage.written)
 	return nil
@@ -150,6 +160,14 @@ func (e *Entry) compile(ctx context.Context, written *nameSet) (*compiled, error
 	if old := e.compiled.Load(); old != nil && usage.countIn(*old.written) == usage.countIn(*written) {
 		c.module, c.program = old.module, old.program
 		return c, nil
+	}
+	if e.model.Compiles() {
+		options := e.model.config.Passes
+		c.module, options.Frozen = c.module.Clone(), written.frozenValue
+		warnings, err := passes.Optimize(ctx, c.module, options)
+		if e.model.Warn(warnings...); err != nil {
+			return nil, err
+		}
 	}
 	c.program = e.model.Program(c.module)
 	return c, nil

@@ -25,6 +25,7 @@ import (
 // A Model is an open model. Once Init has returned, it is safe for concurrent use.
 type Model struct {
 	*exec.Executor
+	config     Config
 	source     format.Source
 	signatures []*Entry
 
@@ -57,7 +58,7 @@ func New(ctx context.Context, config Config, openSource func() (format.Source, e
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	m := &Model{}
+	m := &Model{config: config}
 	if m.Executor, err = config.newExecutor(); err != nil {
 		return nil, err
 	}

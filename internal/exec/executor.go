@@ -13,6 +13,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/passes"
 )
 
 // The bounds on what one model keeps.
@@ -25,19 +26,23 @@ const (
 
 // Options are the settings of an Executor.
 type Options struct {
-	Device    Device // With none, modules are interpreted as they are.
-	Threads   int    // The most that one run uses, or 0 for all that Go uses.
-	Budget    *memory.Budget
-	CustomOps map[string]ops.CustomFunc
+	Device     Device // With none, modules are interpreted as they are.
+	Threads    int    // The most that one run uses, or 0 for all that Go uses.
+	Budget     *memory.Budget
+	CustomOps  map[string]ops.CustomFunc
+	Passes     passes.Options
+	FreshState bool // Each run starts from its state's initial contents, and what it writes is dropped.
 }
 
 // An Executor holds what the programs of one model share. It is safe for concurrent use.
 type Executor struct {
-	device    Device
-	threads   int
-	budget    *memory.Budget
-	customOps map[string]ops.CustomFunc
-	maxIdle   int
+	device     Device
+	threads    int
+	budget     *memory.Budget
+	customOps  map[string]ops.CustomFunc
+	passes     passes.Options
+	freshState bool
+	maxIdle    int
 
 	plans, dynamicPlans planCache
 	programs            atomic.Uint64 // How many have been made.
@@ -55,6 +60,8 @@ func New(options Options) *Executor {
 		threads:      min(cmp.Or(options.Threads, processors), processors),
 		budget:       options.Budget,
 		customOps:    options.CustomOps,
+		passes:       options.Passes,
+		freshState:   options.FreshState,
 		maxIdle:      idlePerThread * processors,
 		plans:        planCache{capacity: maxPlans},
 		dynamicPlans: planCache{capacity: maxDynamicPlans},

@@ -172,7 +172,7 @@ func dynamicPlace(op *ir.Op, operands []*ir.Value, stageOf map[*ir.Op]stage) pla
 // isHeavy reports whether op can take long even on small operands.
 func isHeavy(op *ir.Op) bool {
 	switch op.Code {
-	case ops.MatMul, ops.Einsum, ops.Conv, ops.While:
+	case ops.MatMul, ops.Einsum, ops.Conv, ops.QuantizedMatMul, ops.QuantizedConv, ops.While:
 		return true
 	}
 	return slices.ContainsFunc(op.Regions, func(r *ir.Region) bool { return slices.ContainsFunc(r.Ops, isHeavy) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/passes"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -131,11 +132,15 @@ func (p *Program) partitioned(ctx context.Context, known []specialization) (*ir.
 	if !p.executor.Compiles() {
 		return p.module, nil, nil
 	}
-	m := p.module.Clone()
-	for i, param := range m.Entry().Body.Params {
-		param.Type = ir.Static(known[i].dtype, known[i].shape...)
+	inputs := make([]passes.Input, len(known))
+	for i, arg := range known {
+		inputs[i].Type = ir.Static(arg.dtype, arg.shape...)
+		if arg.value != nil {
+			inputs[i].Constant = ir.NewConstant(arg.value.Clone())
+		}
 	}
-	if err := ops.InferRegion(m.Entry().Body); err != nil {
+	m, warnings, err := passes.Specialize(ctx, p.module, inputs, p.executor.passes)
+	if p.executor.Warn(warnings...); err != nil {
 		return nil, nil, err
 	}
 	return m, partition(m.Entry().Body, p.executor.device, p.nesting < maxNesting), nil

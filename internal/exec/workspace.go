@@ -28,6 +28,7 @@ type Workspace struct {
 	executor    *Executor
 	run         Run
 	transaction transaction
+	fresh       *State // Stands in for the caller's, if each run starts afresh.
 
 	levels []*level // A plan that runs within another uses the next one.
 	depth  int
@@ -59,6 +60,12 @@ func (w *Workspace) Run(ctx context.Context, p *Program, state *State, access Ac
 	if err != nil {
 		return err
 	}
+	if w.executor.freshState {
+		if w.fresh == nil {
+			w.fresh = NewState(state.initial)
+		}
+		state = w.fresh
+	}
 	if err := w.transaction.begin(ctx, state, access, w); err != nil {
 		return err
 	}
@@ -73,7 +80,9 @@ func (w *Workspace) Run(ctx context.Context, p *Program, state *State, access Ac
 			return err
 		}
 	}
-	w.transaction.commit()
+	if !w.executor.freshState {
+		w.transaction.commit()
+	}
 	return nil
 }
 
