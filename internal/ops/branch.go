@@ -1,13 +1,16 @@
 package ops
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// Fail ends the run with its attribute message. It stands for code that cannot run on the given
-// shapes, and the attribute types gives the results that this code would have had.
+// Fail ends the run with its attribute message, followed by any arguments. Where it stands for code
+// that cannot run on the given shapes, the attribute types gives the results that this code would have had.
 const Fail ir.Opcode = "fail"
 
 func branchDefs() []Def {
@@ -16,11 +19,20 @@ func branchDefs() []Def {
 		branchDef(Case, Variadic, "integer", tensor.DType.IsInteger),
 		{
 			Code:   Fail,
+			Args:   Variadic,
 			Effect: Checks,
 			Infer:  func(op *ir.Op) ([]ir.Type, error) { return op.Attrs.Types("types"), nil },
-			Eval:   func(c *Call) error { return fault.Invalid("%s", c.Op.Attrs.Text("message")) },
+			Eval:   evalFail,
 		},
 	}
+}
+
+func evalFail(c *Call) error {
+	words := []any{c.Op.Attrs.Text("message")}
+	for _, arg := range c.Args {
+		words = append(words, arg)
+	}
+	return fault.Invalid("%s", strings.TrimSpace(fmt.Sprintln(words...)))
 }
 
 // If adds an op that runs one of two regions, which have no parameters.

@@ -72,7 +72,7 @@ func (t site) lowerCall(name string, args []*ir.Value) ([]*ir.Value, error) {
 }
 
 func (t site) lowerIf() ([]*ir.Value, error) {
-	return t.lowerChoice(ops.If, t.truth(t.Builder, t.In(0)), []string{t.Attrs.Text("then_branch"), t.Attrs.Text("else_branch")})
+	return t.lowerChoice(ops.If, translate.Truth(t.Builder, t.In(0)), []string{t.Attrs.Text("then_branch"), t.Attrs.Text("else_branch")})
 }
 
 func (t site) lowerCase() ([]*ir.Value, error) {
@@ -120,7 +120,7 @@ func (t site) lowerWhile() ([]*ir.Value, error) {
 				return nil, err
 			}
 			b := &ops.Builder{Region: r, Source: t.node.Name}
-			verdict[0] = t.truth(b, verdict[0])
+			verdict[0] = translate.Truth(b, verdict[0])
 			if t.refusals.any() {
 				return verdict, nil
 			}
@@ -130,15 +130,6 @@ func (t site) lowerWhile() ([]*ir.Value, error) {
 			return t.inline(r, body.Name, all(r.Params), len(t.Inputs), carried)
 		})
 	return all(results), err
-}
-
-// truth turns any tensor into a bool scalar, by the rule that If and While apply to their conditions.
-func (t site) truth(b *ops.Builder, x *ir.Value) *ir.Value {
-	verdict := ir.Static(tensor.Bool)
-	if x.Type.Equal(verdict) {
-		return x
-	}
-	return t.apply(b, "ToBool", ir.Attrs{"T": x.Type.DType}, []ir.Type{verdict}, x)[0]
 }
 
 // pick returns the items at these indices.

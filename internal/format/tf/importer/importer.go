@@ -13,7 +13,6 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/ir"
-	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -138,19 +137,19 @@ func (s *scope) feedAssets() {
 
 func (s *scope) restoreTable(table SavedTable) error {
 	handle, err := s.evaluate([]graph.Output{{Node: table.Handle}}, nil)
-	if err != nil {
+	if err != nil || s.refusals.any() {
 		return err
 	}
+	const op = "LookupTableImportV2" // The restore op's own would need the checkpoint's name fed.
 	b := s.root.builder(table.Handle)
-	attrs := ir.Attrs{"Tin": table.Keys.Type.DType, "Tout": table.Values.Type.DType}
-	s.apply(b, "LookupTableImportV2", attrs, nil, handle[0], b.Constant(table.Keys), b.Constant(table.Values))
+	translate.Lookup(op)(&translate.Node{
+		Builder: b,
+		Kind:    op,
+		Attrs:   ir.Attrs{"Tin": table.Keys.Type.DType, "Tout": table.Values.Type.DType},
+		Inputs:  []*ir.Value{handle[0], b.Constant(table.Keys), b.Constant(table.Values)},
+	})
 	if b.Err() != nil {
 		return fmt.Errorf("restore table %q: %w", table.Handle.Name, b.Err())
 	}
 	return nil
-}
-
-// apply translates an op that TensorFlow's runtime would run without a node for it.
-func (im *importer) apply(b *ops.Builder, op string, attrs ir.Attrs, outputs []ir.Type, inputs ...*ir.Value) []*ir.Value {
-	return translate.Lookup(op)(&translate.Node{Builder: b, Kind: op, Attrs: attrs, Inputs: inputs, Outputs: outputs})
 }

@@ -5,5 +5,6 @@ func families() []Table {
 	return []Table{
 		basicOps(),
 		variableOps(),
+		fileOps(),
 	}
 }
