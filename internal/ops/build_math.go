@@ -125,3 +125,17 @@ func (b *Builder) Reduce(code ir.Opcode, x, axes *ir.Value, keepDims bool) *ir.V
 func (b *Builder) MatMul(x, y *ir.Value, transposeX, transposeY bool) *ir.Value {
 	return b.Op(MatMul, ir.Attrs{"transpose_a": transposeX, "transpose_b": transposeY}, x, y)
 }
+
+// Real returns the real part of a complex x.
+func (b *Builder) Real(x *ir.Value) *ir.Value { return b.Op(RealPart, nil, x) }
+
+// Imag returns the imaginary part of a complex x.
+func (b *Builder) Imag(x *ir.Value) *ir.Value { return b.Op(ImagPart, nil, x) }
+
+// Conj returns the complex conjugate of x, which is x itself if it is real.
+func (b *Builder) Conj(x *ir.Value) *ir.Value {
+	if !x.Type.DType.IsComplex() {
+		return x
+	}
+	return b.Op(MakeComplex, nil, b.Real(x), b.Neg(b.Imag(x)))
+}

@@ -114,3 +114,13 @@ func (b *Builder) Gather(x, indices *ir.Value, axis int) *ir.Value {
 func (b *Builder) Pad(x, paddings, value *ir.Value) *ir.Value {
 	return b.Op(Pad, ir.Attrs{"mode": "constant"}, x, paddings, value)
 }
+
+// Range returns the numbers from start up to, but without, limit.
+func (b *Builder) Range(start, limit *ir.Value) *ir.Value {
+	return b.Op(Range, nil, start, limit, b.ScalarLike(start, 1))
+}
+
+// ExtendRank gives x trailing axes of size 1, until it has the rank that an int64 scalar holds.
+func (b *Builder) ExtendRank(x, rank *ir.Value) *ir.Value {
+	return b.Reshape(x, b.Vector(b.ShapeOf(x), b.Broadcast(b.Int(1), b.Sub(rank, b.RankOf(x)))))
+}

@@ -9,6 +9,7 @@ func families() [][]Def {
 		comparisonDefs(),
 		castDefs(),
 		shapeDefs(),
+		rangeDefs(),
 		rearrangeDefs(),
 		padDefs(),
 		concatDefs(),

@@ -4,6 +4,16 @@ package translate
 func families() []Table {
 	return []Table{
 		basicOps(),
+		unaryOps(),
+		binaryOps(),
+		reduceOps(),
+		matMulOps(),
+		shapeOps(),
+		arrayOps(),
+		activationOps(),
+		convOps(),
+		poolOps(),
+		normalizeOps(),
 		variableOps(),
 		fileOps(),
 	}

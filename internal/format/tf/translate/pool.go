@@ -1,0 +1,57 @@
+package translate
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+func poolOps() Table {
+	return Table{
+		"AvgPool":   pooling(ops.AvgPool, 2),
+		"AvgPool3D": pooling(ops.AvgPool, 3),
+		"MaxPool":   one(func(n *Node) *ir.Value { return maxPool(n, n.Attrs.Ints("ksize"), n.Attrs.Ints("strides")) }),
+		"MaxPool3D": pooling(ops.MaxPool, 3),
+		"MaxPoolV2": one(maxPoolV2),
+	}
+}
+
+func pooling(code ir.Opcode, spatialAxes int) Func {
+	return one(func(n *Node) *ir.Value {
+		return layoutOf(n, spatialAxes).pool(code, n.Attrs.Ints("ksize"), n.Attrs.Ints("strides"))
+	})
+}
+
+func (l layout) pool(code ir.Opcode, size, strides []int) *ir.Value {
+	return l.leave(l.Op(code, l.poolWindow(size, strides), l.enter(l.In(0))))
+}
+
+func (l layout) poolWindow(size, strides []int) ir.Attrs {
+	attrs := l.window(strides)
+	attrs["window"] = l.spatial("ksize", size, 1, 1)
+	return attrs
+}
+
+func maxPool(n *Node, size, strides []int) *ir.Value {
+	l := layoutOf(n, 2)
+	if !l.channelsFirst && len(size) == 4 && size[3] > 1 && slices.Equal(size, strides) && slices.Equal(size[:3], []int{1, 1, 1}) {
+		return maxOverChannels(n, n.EnsureRank(n.In(0), 4), size[3])
+	}
+	return l.pool(ops.MaxPool, size, strides)
+}
+
+// maxOverChannels pools each run of that many channels.
+func maxOverChannels(n *Node, x *ir.Value, run int) *ir.Value {
+	shape := n.Vector(n.Head(n.ShapeOf(x), n.Ints(3)), n.Div(n.SizeOf(x, 3), n.Int(run)), n.Int(run))
+	return n.Reduce(ops.ReduceMax, n.Reshape(x, shape), n.Int(-1), false)
+}
+
+func maxPoolV2(n *Node) *ir.Value {
+	size, sizeKnown := ops.KnownInts(n.In(1))
+	strides, stridesKnown := ops.KnownInts(n.In(2))
+	if !sizeKnown || !stridesKnown {
+		return n.Refuse("its window and strides must be constants")
+	}
+	return maxPool(n, size, strides)
+}

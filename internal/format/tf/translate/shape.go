@@ -1,0 +1,41 @@
+package translate
+
+import (
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// shapeOps read a shape, change one, or make a tensor from one.
+func shapeOps() Table {
+	return Table{
+		"BroadcastTo": direct(ops.Broadcast),
+		"Empty":       one(func(n *Node) *ir.Value { return n.Broadcast(n.Zero(n.Outputs[0].DType), n.In(0)) }),
+		"ExpandDims":  direct(ops.ExpandDims),
+		"Fill":        one(func(n *Node) *ir.Value { return n.Broadcast(asScalar(n, n.In(1)), n.In(0)) }),
+		"OnesLike":    one(func(n *Node) *ir.Value { return n.Broadcast(n.ScalarLike(n.In(0), 1), n.ShapeOf(n.In(0))) }),
+		"Range":       direct(ops.Range),
+		"Rank":        one(func(n *Node) *ir.Value { return n.Cast(n.RankOf(n.In(0)), n.Outputs[0].DType) }),
+		"Reshape":     direct(ops.Reshape),
+		"Shape":       shapes,
+		"ShapeN":      shapes,
+		"Size":        one(func(n *Node) *ir.Value { return n.Cast(n.CountOf(n.In(0)), n.Outputs[0].DType) }),
+		"Squeeze":     one(func(n *Node) *ir.Value { return n.Squeeze(n.In(0), n.Attrs.Ints("squeeze_dims")...) }),
+		"ZerosLike":   one(func(n *Node) *ir.Value { return n.Broadcast(n.Zero(n.In(0).Type.DType), n.ShapeOf(n.In(0))) }),
+	}
+}
+
+func shapes(n *Node) []*ir.Value {
+	results := make([]*ir.Value, len(n.Inputs))
+	for i, x := range n.Inputs {
+		results[i] = n.Op(ops.ShapeOf, ir.Attrs{"dtype": n.Outputs[i].DType}, x)
+	}
+	return results
+}
+
+// asScalar takes the one element of x, which old graphs often give as a vector.
+func asScalar(n *Node, x *ir.Value) *ir.Value {
+	if x.Type.Rank() == 0 {
+		return x
+	}
+	return n.Reshape(x, n.Ints())
+}
