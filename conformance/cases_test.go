@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/engine"
 )
 
 // patience ends a loop that Skerry never leaves.
@@ -41,8 +42,10 @@ func (c *testCase) test(t *testing.T) {
 	}
 }
 
+func verifyPasses(config *engine.Config) { config.Passes.Verify = true }
+
 func (c *testCase) check(ctx context.Context, name, device string) error {
-	model, err := skerry.OpenFS(ctx, c.files, name, skerry.Device(device))
+	model, err := skerry.OpenFS(ctx, c.files, name, skerry.Device(device), verifyPasses)
 	if err != nil {
 		return c.judge(c.Runs[0], nil, err)
 	}

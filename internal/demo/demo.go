@@ -32,8 +32,7 @@ const (
 
 // A Glyph is one digit of a drawing.
 type Glyph struct {
-	Column int // Where its middle is.
-	ink    *image.Gray
+	ink *image.Gray
 }
 
 // Glyphs cuts a drawing at its blank columns. Every character but a space or a dot is ink.
@@ -60,7 +59,7 @@ func Glyphs(drawing string) ([]Glyph, error) {
 	var box image.Rectangle
 	for _, column := range columns {
 		if box = box.Union(column); column.Empty() && !box.Empty() {
-			glyphs = append(glyphs, Glyph{Column: (box.Min.X + box.Max.X) / 2, ink: page.SubImage(box).(*image.Gray)})
+			glyphs = append(glyphs, Glyph{page.SubImage(box).(*image.Gray)})
 			box = image.Rectangle{}
 		}
 	}
@@ -86,4 +85,25 @@ func Pixels(glyphs []Glyph) *tensor.Tensor {
 		}
 	}
 	return tensor.Of(pixels, len(glyphs), side, side, 1)
+}
+
+// Picture draws the glyphs where they stood, as the model is shown them: ink, or none.
+func Picture(glyphs []Glyph) string {
+	var box image.Rectangle
+	for _, glyph := range glyphs {
+		box = box.Union(glyph.ink.Rect)
+	}
+	lines := make([]string, box.Dy())
+	for y := range lines {
+		line := []byte(strings.Repeat(" ", box.Dx()))
+		for _, glyph := range glyphs {
+			for x := glyph.ink.Rect.Min.X; x < glyph.ink.Rect.Max.X; x++ {
+				if glyph.ink.GrayAt(x, box.Min.Y+y).Y > 0 {
+					line[x-box.Min.X] = '#'
+				}
+			}
+		}
+		lines[y] = strings.TrimRight(string(line), " ")
+	}
+	return strings.Join(lines, "\n")
 }

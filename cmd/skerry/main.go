@@ -1,0 +1,81 @@
+// Command skerry runs, times and explains TensorFlow models. docs/cli.md is its manual.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitDone = iota
+	exitFailed
+	exitBadUsage
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// execute runs one command line, and returns the exit status.
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "skerry",
+		Short:         "Skerry compiles and runs TensorFlow models.",
+		Example:       "  skerry demo\n  skerry inspect models/ranker\n  skerry run models/ranker --inputs batch.npz",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(demoCommand(), runCommand(), benchCommand(), inspectCommand(), optCommand())
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	fmt.Fprintf(stderr, "skerry: %v\n", err)
+	if errors.As(err, new(failure)) {
+		return exitFailed
+	}
+	fmt.Fprintf(stderr, "Usage: %s\nSee '%s --help'.\n", command.UseLine(), command.CommandPath())
+	return exitBadUsage
+}
+
+// A failure is the error of a well-formed command. Any other error is one of usage.
+type failure struct{ error }
+
+// action adapts the body of a command, whose errors are failures.
+func action(body func(command *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		switch err := body(command, args); {
+		case err == nil:
+			return nil
+		case errors.Is(err, context.DeadlineExceeded):
+			return failure{errors.New("stopped at the time limit; raise --timeout to go on for longer")}
+		case errors.Is(err, context.Canceled):
+			return failure{errors.New("interrupted")}
+		default:
+			return failure{err}
+		}
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

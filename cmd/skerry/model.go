@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skerry-ml/skerry/internal/engine"
+	"github.com/skerry-ml/skerry/internal/format"
+)
+
+// modelFlags are the flags of every command that opens a model.
+type modelFlags struct {
+	config         engine.Config
+	signature      string
+	feeds, fetches []string
+	timeout        time.Duration
+}
+
+// modelCommand completes a command whose argument is a model, which is open while body runs.
+func modelCommand(command *cobra.Command, body func(ctx context.Context, m *model) error) *cobra.Command {
+	var f modelFlags
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.signature, "signature", "", "the `NAME` of the signature (default: the model's first)")
+	flags.StringSliceVar(&f.config.Tags, "tags", nil, "the `TAGS` of one of a SavedModel's graphs (default serve)")
+	flags.StringArrayVar(&f.feeds, "feed", nil, "make the tensor `NAME[:DTYPE[:SHAPE]]` an input; may be repeated")
+	flags.StringSliceVar(&f.fetches, "fetch", nil, "the `TENSORS` to compute, as in a:0,b:0; ^node runs for its effects")
+	flags.StringVar(&f.config.Device, "device", "cpu", "the `DEVICE`: cpu compiles the model, and reference interprets it")
+	flags.IntVar(&f.config.Threads, "threads", 0, "use at most `N` threads (default: one for each CPU)")
+	flags.Var((*byteSize)(&f.config.MaxMemory), "max-memory", "fail a run that needs more than this, as in 4GiB (default 80% of memory)")
+	flags.DurationVar(&f.timeout, "timeout", 0, "stop after this `TIME`, as in 5s")
+	flags.BoolVar(&f.config.FloatInputs, "float-inputs", false, "take float32 for quantized inputs")
+	flags.BoolVar(&f.config.FloatOutputs, "float-outputs", false, "give float32 for quantized outputs")
+	flags.StringSliceVar(&f.config.Passes.Disabled, "disable-passes", nil, "leave these `PASSES` out, to find one at fault")
+	command.MarkFlagsMutuallyExclusive("signature", "feed")
+	command.MarkFlagsMutuallyExclusive("signature", "fetch")
+
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("expected one MODEL, but got %q", args)
+		}
+		return nil
+	}
+	command.RunE = action(func(command *cobra.Command, args []string) error {
+		ctx, cancel := command.Context(), func() {}
+		if f.timeout != 0 {
+			ctx, cancel = context.WithTimeout(ctx, f.timeout)
+		}
+		defer cancel()
+		start := time.Now()
+		opened, err := engine.Open(ctx, args[0], f.config)
+		if err != nil {
+			return err
+		}
+		err = body(ctx, &model{opened, f, start})
+		for _, warning := range opened.Warnings() {
+			command.PrintErrln("skerry: warning:", warning)
+		}
+		return errors.Join(err, opened.Close())
+	})
+	return command
+}
+
+// A model is an open model, with what the command line says about it.
+type model struct {
+	*engine.Model
+	modelFlags
+	opened time.Time
+}
+
+func (m *model) choosesTensors() bool { return len(m.feeds)+len(m.fetches) > 0 }
+
+// entry returns the entry point that the flags choose. In a graph, the tensors that the user has
+// given values for are fed as well.
+func (m *model) entry(ctx context.Context, given ...string) (*engine.Entry, error) {
+	if !m.choosesTensors() && !m.namesInnerTensor(given) {
+		return m.Signature(ctx, m.signature)
+	}
+	feeds := slices.Clone(m.feeds)
+	for _, name := range given {
+		if !slices.ContainsFunc(m.feeds, func(feed string) bool { return isFeedOf(feed, name) }) {
+			feeds = append(feeds, name)
+		}
+	}
+	return m.Subgraph(ctx, feeds, m.fetches)
+}
+
+func (m *model) namesInnerTensor(names []string) bool {
+	implied, err := m.Find(m.signature)
+	return err == nil && m.Source().Format() == "graphdef" &&
+		slices.ContainsFunc(names, func(name string) bool { return findPort(implied.Inputs, name) == nil })
+}
+
+func isFeedOf(feed, tensorName string) bool {
+	parsed, err := engine.ParseFeed(feed)
+	return err == nil && strings.TrimSuffix(parsed.Name, ":0") == strings.TrimSuffix(tensorName, ":0")
+}
+
+// findPort returns the port that answers to name, or nil.
+func findPort(ports []format.Port, name string) *format.Port {
+	for i, port := range ports {
+		if port.Name == name || slices.Contains(port.Aliases, name) {
+			return &ports[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/engine"
+	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// A modelReport is what inspect finds out. It goes on past whatever would stop a run, so that the
+// user learns of every obstacle at once.
+type modelReport struct {
+	Format      string        `json:"format"`
+	Device      string        `json:"device"`
+	Initializer *obstacles    `json:"initializer,omitempty"`
+	Signatures  []entryReport `json:"signatures"`
+}
+
+type entryReport struct {
+	Name    string       `json:"name"`
+	Inputs  []portReport `json:"inputs"`
+	Outputs []portReport `json:"outputs"`
+	Plan    *planReport  `json:"plan,omitempty"`
+	obstacles
+}
+
+type portReport struct {
+	Name      string  `json:"name"`
+	DType     string  `json:"dtype"`
+	Shape     []int   `json:"shape"` // A free size is -1, and a free rank is null.
+	Scale     float32 `json:"scale,omitempty"`
+	ZeroPoint int     `json:"zero_point,omitempty"`
+	Optional  bool    `json:"optional,omitempty"`
+
+	description string
+}
+
+type obstacles struct {
+	Unsupported []opGroup `json:"unsupported,omitempty"`
+	Error       string    `json:"error,omitempty"`
+}
+
+type opGroup struct {
+	Op     string   `json:"op"`
+	Reason string   `json:"reason,omitempty"`
+	Nodes  []string `json:"nodes,omitempty"`
+}
+
+type planReport struct {
+	WeightBytes int            `json:"weight_bytes"`
+	ArenaBytes  int            `json:"arena_bytes"`
+	Islands     []islandReport `json:"islands,omitempty"`
+	NotCompiled []opGroup      `json:"not_compiled,omitempty"`
+}
+
+type islandReport struct {
+	Ops     map[string]int `json:"ops"`
+	Dynamic bool           `json:"dynamic,omitempty"`
+}
+
+func inspect(ctx context.Context, m *model, shapes shapeFlag) (*modelReport, error) {
+	report := &modelReport{Format: m.Source().Format(), Device: m.DeviceName()}
+	if err := m.Init(ctx); errors.Is(err, fault.ErrCorrupt) {
+		return nil, err
+	} else if err != nil {
+		report.Initializer = new(obstaclesOf(err))
+	}
+	entries, err := m.inspected(ctx)
+	if errors.As(err, new(format.UnsupportedOps)) {
+		report.Signatures = append(report.Signatures, entryReport{obstacles: obstaclesOf(err)})
+	} else if err != nil {
+		return nil, err
+	}
+	var allInputs []format.Port
+	for _, entry := range entries {
+		entryReport, err := inspectEntry(ctx, entry, shapes)
+		if err != nil {
+			return nil, err
+		}
+		report.Signatures, allInputs = append(report.Signatures, entryReport), append(allInputs, entry.Inputs...)
+	}
+	for name := range shapes {
+		if _, err := inputPort(allInputs, name); err != nil && len(entries) > 0 {
+			return nil, err
+		}
+	}
+	return report, ctx.Err()
+}
+
+// inspected returns the entry point that the flags choose, or else every signature.
+func (m *model) inspected(ctx context.Context) ([]*engine.Entry, error) {
+	if m.choosesTensors() {
+		entry, err := m.entry(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return []*engine.Entry{entry}, nil
+	}
+	names := m.SignatureNames()
+	if m.signature != "" || len(names) == 0 {
+		names = []string{m.signature}
+	}
+	entries := make([]*engine.Entry, len(names))
+	for i, name := range names {
+		var err error
+		if entries[i], err = m.Find(name); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+// inspectEntry fails only if the model is damaged.
+func inspectEntry(ctx context.Context, entry *engine.Entry, shapes shapeFlag) (entryReport, error) {
+	report := entryReport{Name: entry.Name, Inputs: portReports(entry.Inputs), Outputs: portReports(entry.Outputs)}
+	if _, err := entry.Optimized(ctx); errors.Is(err, fault.ErrCorrupt) {
+		return report, err
+	} else if err != nil {
+		report.obstacles = obstaclesOf(err)
+		return report, nil
+	}
+	shapes = maps.Clone(shapes)
+	maps.DeleteFunc(shapes, func(name string, _ []int) bool { return findPort(entry.Inputs, name) == nil })
+	if explanation, err := entry.Explain(ctx, shapes); err != nil {
+		report.Error = err.Error() + "; free sizes are 1 unless --shape gives them"
+	} else {
+		report.Plan = planReportOf(explanation)
+	}
+	return report, nil
+}
+
+func obstaclesOf(err error) (o obstacles) {
+	unsupported, ok := errors.AsType[format.UnsupportedOps](err)
+	if !ok {
+		o.Error = err.Error()
+	}
+	for _, op := range unsupported {
+		o.Unsupported = append(o.Unsupported, opGroup{op.Name, op.Reason, op.Nodes})
+	}
+	return o
+}
+
+func portReports(ports []format.Port) []portReport {
+	reports := make([]portReport, len(ports))
+	for i, port := range ports {
+		r := portReport{Name: port.Name, DType: port.Type.DType.String(), Optional: port.Default != nil, description: engine.Describe(port.Type)}
+		if !port.Type.Unranked {
+			r.Shape = append([]int{}, port.Type.Sizes(-1)...)
+		}
+		if q := port.Type.Quant; q != nil && len(q.Scales) == 1 {
+			r.Scale, r.ZeroPoint = q.Scales[0], q.ZeroPoints[0]
+		}
+		reports[i] = r
+	}
+	return reports
+}
+
+func planReportOf(explanation *exec.Explanation) *planReport {
+	report := &planReport{ArenaBytes: explanation.ArenaBytes, WeightBytes: weightBytes(explanation.Module)}
+	for op := range explanation.Module.Entry().Body.Walk() {
+		if op.Code == ops.Island {
+			report.Islands = append(report.Islands, islandReport{countOps(op.Regions[0]), op.Attrs.Bool("dynamic")})
+		} else if reason := explanation.Reasons[op]; reason != "" && op.Code != ops.Variable {
+			report.addNotCompiled(op, reason)
+		}
+	}
+	return report
+}
+
+func (p *planReport) addNotCompiled(op *ir.Op, reason string) {
+	i := slices.IndexFunc(p.NotCompiled, func(g opGroup) bool { return g.Op == string(op.Code) && g.Reason == reason })
+	if i < 0 {
+		i, p.NotCompiled = len(p.NotCompiled), append(p.NotCompiled, opGroup{Op: string(op.Code), Reason: reason})
+	}
+	p.NotCompiled[i].Nodes = append(p.NotCompiled[i].Nodes, cmp.Or(op.Source, "unnamed"))
+}
+
+func countOps(r *ir.Region) map[string]int {
+	counts := map[string]int{}
+	for op := range r.Walk() {
+		if op.Code != ops.Const {
+			counts[string(op.Code)]++
+		}
+	}
+	return counts
+}
+
+// weightBytes adds up the numeric constants and the initial values of variables.
+func weightBytes(m *ir.Module) (total int) {
+	counted := map[*ir.Constant]bool{}
+	for op := range m.Entry().Body.Walk() {
+		for _, attr := range op.Attrs {
+			if c, ok := attr.(*ir.Constant); ok && c != nil && !counted[c] {
+				count, _ := c.Type.Count().Int()
+				total, counted[c] = total+count*c.Type.DType.Size(), true
+			}
+		}
+	}
+	return total
+}

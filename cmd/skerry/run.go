@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/tensorio"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+func runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run MODEL",
+		Short: "Run a model once",
+		Example: `  skerry run ranker --inputs batch.npz --output scores.npz
+  skerry run half_plus_two --input 'x=[1, 2, 5]'
+  skerry run mobilenet.pb --input @cat.jpg --mean 127.5 --std 127.5 --fetch logits:0`,
+	}
+	given := addInputFlags(command)
+	path := command.Flags().StringP("output", "o", "", "write the results to this .npz, .npy or .json `FILE` instead of printing them")
+	asJSON := command.Flags().Bool("json", false, "print the results in full, as JSON")
+	command.MarkFlagsMutuallyExclusive("output", "json")
+
+	return modelCommand(command, func(ctx context.Context, m *model) error {
+		if err := m.Init(ctx); err != nil {
+			return err
+		}
+		entry, inputs, err := given.load(ctx, m)
+		if err != nil {
+			return err
+		}
+		outputs := tensors{}
+		if err := entry.Run(ctx, m.NewState(), inputs, outputs); err != nil {
+			return err
+		}
+		switch {
+		case *path != "":
+			return saveResults(*path, outputs)
+		case *asJSON:
+			return writeJSONTensors(command.OutOrStdout(), outputs)
+		}
+		return printResults(command.OutOrStdout(), entry.Outputs, outputs)
+	})
+}
+
+func printResults(w io.Writer, ports []format.Port, outputs tensors) error {
+	for _, port := range ports {
+		if _, err := fmt.Fprintf(w, "%s: %v\n", printable(port.Name), outputs[port.Name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func saveResults(path string, outputs tensors) error {
+	encode := tensor.WriteNPZ
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".json":
+		encode = writeJSONTensors
+	case ".npy":
+		encode = writeOnlyTensor
+	}
+	if err := writeWhole(path, func(w io.Writer) error { return encode(w, outputs) }); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+func writeJSONTensors(w io.Writer, outputs tensors) error {
+	text, err := tensorio.AppendJSONObject(nil, outputs)
+	if err == nil {
+		_, err = w.Write(append(text, '\n'))
+	}
+	return err
+}
+
+func writeOnlyTensor(w io.Writer, outputs tensors) error {
+	names := slices.Sorted(maps.Keys(outputs))
+	if len(names) != 1 {
+		return fmt.Errorf("a .npy file holds one array, but the outputs are %q; use a .npz file", names)
+	}
+	return tensor.WriteNPY(w, outputs[names[0]])
+}
