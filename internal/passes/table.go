@@ -43,6 +43,7 @@ var pipeline = []pass{
 	{name: "infer", run: infer, stages: always},
 	{name: "trace", run: trace, stages: always, needs: control, reveals: true},
 	{name: "freeze", run: freeze, stages: running, needs: []ir.Opcode{ops.Variable}, reveals: true},
+	{name: "lift", run: lift, stages: optimized, needs: []ir.Opcode{ops.Variable}, reveals: true, fallback: true},
 	{name: "fold", run: fold, stages: always},
 	{name: "take-branches", run: takeBranches, stages: always, needs: branches, reveals: true, repeats: true},
 	{name: "dead-code", run: deadCode, stages: always},
@@ -57,6 +58,7 @@ var pipeline = []pass{
 var precedences = []struct{ first, then, why string }{
 	{"inline", "trace", "a handle is traced through regions, not calls"},
 	{"trace", "freeze", "a read is frozen only if its handle is a variable op"},
+	{"trace", "lift", "a variable whose handle enters a loop is not lifted"},
 	{"freeze", "fold", "weights must be constants to be folded"},
 	{"fold", "take-branches", "most conditions are computed from shapes"},
 }
