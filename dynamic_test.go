@@ -1,0 +1,107 @@
+package skerry_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+var keepPositives = goOp(func(x *tensor.Tensor) ([]*tensor.Tensor, error) {
+	kept := slices.DeleteFunc(must(tensor.Values[float32](x.Clone())), func(value float32) bool { return value <= 0 })
+	return []*tensor.Tensor{tensor.Of(kept)}, nil
+})
+
+func TestShapesThatDependOnDataArePlannedOnceEach(t *testing.T) {
+	model := openText(t, `func @main(%x: float32[3]) {
+	  %kept = custom %x {_op = "Go", _types = [float32[?]]}
+	  %shape = const int64[2](-1, 1)
+	  %column = reshape %kept, %shape
+	  %weights = const float32[1,2](1, 10)
+	  %y = matmul %column, %weights
+	  return %y
+	}`, keepPositives)
+	for range 3 {
+		wantValues[float32](t, must(model.Run(t.Context(), skerry.Tensors{"x": floats(1, -1, 2)}))["y"], 1, 10, 2, 20)
+		wantValues[float32](t, must(model.Run(t.Context(), skerry.Tensors{"x": floats(0, 3, 0)}))["y"], 3, 30)
+		wantValues[float32](t, must(model.Run(t.Context(), skerry.Tensors{"x": floats(0, 0, 0)}))["y"])
+	}
+	if misses := model.Stats().PlanMisses(); misses != 1+3 {
+		t.Errorf("made %d plans, want one for the model and one for each shape", misses)
+	}
+}
+
+func TestInputsThatDecideAShape(t *testing.T) {
+	model := openText(t, `func @main(%x: float32[], %size: int64[1]) {
+	  %y = broadcast %x, %size
+	  return %y
+	}`)
+	size := []int64{3}
+	inputs := skerry.Tensors{"x": tensor.Scalar[float32](7), "size": tensor.Of(size)}
+	wantNoAllocation(t, model, inputs)
+	for size[0] = range 200 {
+		wantValues(t, must(model.Run(t.Context(), inputs))["y"], slices.Repeat([]float32{7}, int(size[0]))...)
+	}
+	if misses := model.Stats().PlanMisses(); misses > 100 {
+		t.Errorf("made %d plans for a value that never settles", misses)
+	}
+}
+
+func TestALoopWhoseValueGrows(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, device skerry.Option) {
+		model := openText(t, `func @main(%x: float32[1], %n: int32[]) {
+		  %zero = const int32[](0)
+		  %one = const int32[](1)
+		  %end, %y = while %zero, %x do (%i: int32[], %a: float32[?]) {
+		    %more = less %i, %n
+		    yield %more
+		  } do (%j: int32[], %b: float32[?]) {
+		    %next = add %j, %one
+		    %negated = neg %b
+		    %both = concat %zero, %b, %negated
+		    yield %next, %both
+		  }
+		  return %y
+		}`, device, skerry.MaxMemory(1<<20))
+		run := func(trips int32) (skerry.Tensors, error) {
+			return model.Run(t.Context(), skerry.Tensors{"x": floats(1), "n": tensor.Scalar(trips)})
+		}
+		want := []float32{1}
+		for trips := range int32(15) {
+			wantValues(t, must(run(trips))["y"], want...)
+			for _, value := range want {
+				want = append(want, -value)
+			}
+		}
+		_, err := run(40)
+		wantError(t, err, skerry.ErrLimit)
+	})
+}
+
+// chain returns a model of count ops, each of which is applied to the last one's result.
+func chain(dtype, op string, count int) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "func @main(%%0 \"x\": %s[1]) {\n%%zero = const int64[1](0)\n", dtype)
+	for i := range count {
+		fmt.Fprintf(&text, "%%%d = "+op+"\n", i+1, i)
+	}
+	fmt.Fprintf(&text, "return \"y\" %%%d\n}", count)
+	return text.String()
+}
+
+func BenchmarkChainOfHostOps(b *testing.B) {
+	for _, count := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			model := openText(b, chain("string", "gather %%%d, %%zero, %%zero", count))
+			inputs, outputs := skerry.Tensors{"x": tensor.Of([]string{"text"})}, skerry.Tensors{}
+			check(model.RunInto(b.Context(), inputs, outputs))
+			for b.Loop() {
+				check(model.RunInto(b.Context(), inputs, outputs))
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/step")
+		})
+	}
+}

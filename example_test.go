@@ -1,0 +1,115 @@
+package skerry_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+func Example() {
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/ranker", skerry.Threads(2))
+	check(err)
+	defer model.Close()
+
+	out, err := model.Run(ctx, skerry.Tensors{"ids": tensor.Of([]int32{0, 1, 2, 3}, 2, 2)})
+	check(err)
+	scores, err := tensor.Values[float32](out["score"])
+	check(err)
+	fmt.Println(scores)
+
+	_, err = model.Run(ctx, skerry.Tensors{"ids": tensor.Of([]float64{0, 1})})
+	fmt.Println(errors.Is(err, skerry.ErrInvalidInput), err)
+	// Output:
+	// [1.5 6]
+	// true input "ids" must be int32[?,2], but got float64[2]
+}
+
+func ExampleSignature_RunInto() {
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/ranker")
+	check(err)
+	defer model.Close()
+	rank, err := model.Signature(ctx, "serving_default")
+	check(err)
+	check(rank.Prepare(ctx, map[string][]int{"ids": {1, 2}}))
+
+	ids, score := make([]int32, 2), make([]float32, 1)
+	in, out := skerry.Tensors{"ids": tensor.Of(ids, 1, 2)}, skerry.Tensors{"score": tensor.Of(score)}
+	for id := range int32(3) {
+		ids[1] = id
+		check(rank.RunInto(ctx, in, out))
+		fmt.Println(score)
+	}
+	// Output:
+	// [1]
+	// [1.5]
+	// [2.5]
+}
+
+func ExampleModel_Subgraph() {
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/clip.pbtxt")
+	check(err)
+	defer model.Close()
+
+	// The graph ends in an op that Skerry does not have, but this part does not need it.
+	square, err := model.Subgraph(ctx, []string{"x:0:float32:?"}, []string{"square:0"})
+	check(err)
+	out, err := square.Run(ctx, skerry.Tensors{"x:0": tensor.Of([]float32{2, 3})})
+	check(err)
+	fmt.Println(tensor.Values[float32](out["square:0"]))
+	// Output: [4 9] <nil>
+}
+
+func ExampleStream() {
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/counter")
+	check(err)
+	defer model.Close()
+
+	add := func(stream *skerry.Stream, x float32) []float32 {
+		out, err := stream.Run(ctx, skerry.Tensors{"x": tensor.Scalar(x)})
+		check(err)
+		total, err := tensor.Values[float32](out["total"])
+		check(err)
+		return total
+	}
+	left, right := model.NewStream(), model.NewStream()
+	fmt.Println(add(left, 1), add(left, 2), add(right, 10))
+	left.Reset()
+	fmt.Println(add(left, 1), add(right, 10))
+	// Output:
+	// [1] [3] [10]
+	// [1] [20]
+}
+
+func ExampleCustomOp() {
+	clip := func(_ context.Context, inputs []*tensor.Tensor, attrs map[string]any) ([]*tensor.Tensor, error) {
+		y := inputs[0].Clone()
+		values, err := tensor.Values[float32](y)
+		for i := range values {
+			values[i] = min(values[i], float32(attrs["limit"].(float64)))
+		}
+		return []*tensor.Tensor{y}, err
+	}
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/clip.pbtxt", skerry.CustomOp("Clip", []tensor.DType{tensor.Float32}, clip))
+	check(err)
+	defer model.Close()
+
+	out, err := model.Run(ctx, skerry.Tensors{"x:0": tensor.Of([]float32{2, 3})})
+	check(err)
+	fmt.Println(tensor.Values[float32](out["y:0"]))
+	// Output: [4 5] <nil>
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
