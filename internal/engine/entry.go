@@ -57,8 +57,8 @@ func (e *Entry) Run(ctx context.Context, state *exec.State, inputs, outputs map[
 		if err := w.Run(ctx, c.program, state, c.access); err != nil {
 			return err
 		}
-		for i, port := range e.Outputs {
-			outputs[port.Name] = w.Results[i]
+		for i := 0; w.Replaced && i < len(e.Outputs); i++ {
+			outputs[e.Outputs[i].Name] = w.Results[i]
 		}
 		return nil
 	})

@@ -47,6 +47,8 @@ type Executor struct {
 	plans, dynamicPlans planCache
 	programs            atomic.Uint64 // How many have been made.
 
+	ready atomic.Pointer[Workspace] // The first idle one, which a lone caller reaches with no lock.
+
 	mu       sync.Mutex
 	idle     []*Workspace
 	warnings []string
@@ -73,6 +75,9 @@ func (e *Executor) Compiles() bool { return e.device != nil }
 
 // Acquire returns a workspace for one run.
 func (e *Executor) Acquire() *Workspace {
+	if w := e.ready.Swap(nil); w != nil {
+		return w
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	last := len(e.idle) - 1
@@ -87,6 +92,9 @@ func (e *Executor) Acquire() *Workspace {
 // Release takes a workspace back.
 func (e *Executor) Release(w *Workspace) {
 	w.forgetRun()
+	if w = e.ready.Swap(w); w == nil {
+		return
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(e.idle) == e.maxIdle {
@@ -106,6 +114,9 @@ func (e *Executor) reserve(size int64) error {
 }
 
 func (e *Executor) freeIdle() {
+	if w := e.ready.Swap(nil); w != nil {
+		w.free()
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, w := range e.idle {

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -12,17 +11,18 @@ import (
 )
 
 // An extent is the memory of a tensor's elements.
-type extent struct {
-	start, end uintptr
-	owner      int
+type extent struct{ start, end uintptr }
+
+func extentOf(t *tensor.Tensor) extent {
+	if t.DType() == tensor.String {
+		return extentOfSlice(stringsOf(t))
+	}
+	return extentOfSlice(t.Bytes())
 }
 
-func extentOf(t *tensor.Tensor, owner int) extent {
-	start := uintptr(unsafe.Pointer(unsafe.SliceData(t.Bytes())))
-	if t.DType() == tensor.String {
-		start = uintptr(unsafe.Pointer(unsafe.SliceData(stringsOf(t))))
-	}
-	return extent{start, start + uintptr(t.Len()*elementSize(t.DType())), owner}
+func extentOfSlice[T any](elements []T) extent {
+	start := uintptr(unsafe.Pointer(unsafe.SliceData(elements)))
+	return extent{start, start + uintptr(len(elements))*unsafe.Sizeof(elements[0])}
 }
 
 func (e extent) overlaps(other extent) bool { return max(e.start, other.start) < min(e.end, other.end) }
@@ -31,23 +31,18 @@ func (e extent) overlaps(other extent) bool { return max(e.start, other.start) <
 // through w.Args and on through w.Results. Arguments may overlap each other.
 func (w *Workspace) FindOverlap() (result, other int, found bool) {
 	w.extents = w.extents[:0]
-	for i, arg := range w.Args {
-		w.extents = append(w.extents, extentOf(arg.(*tensor.Tensor), i))
+	for _, arg := range w.Args {
+		w.extents = append(w.extents, extentOf(arg.(*tensor.Tensor)))
 	}
 	for i, t := range w.Results {
+		var own extent
 		if t != nil {
-			w.extents = append(w.extents, extentOf(t, len(w.Args)+i))
+			own = extentOf(t)
 		}
-	}
-	slices.SortFunc(w.extents, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
-	var furthest extent
-	for _, e := range w.extents {
-		if last := max(e.owner, furthest.owner); last >= len(w.Args) && e.overlaps(furthest) {
-			return last - len(w.Args), min(e.owner, furthest.owner), true
+		if other := slices.IndexFunc(w.extents, own.overlaps); other >= 0 {
+			return i, other, true
 		}
-		if e.end > furthest.end {
-			furthest = e
-		}
+		w.extents = append(w.extents, own)
 	}
 	return 0, 0, false
 }

@@ -87,7 +87,7 @@ func (f *frame) chargeFor(s *step, result ops.Datum) int64 {
 	}
 	if t, ok := result.(*tensor.Tensor); ok {
 		for _, slot := range s.args {
-			if arg, ok := f.slots[slot].(*tensor.Tensor); ok && extentOf(arg, 0).overlaps(extentOf(t, 0)) {
+			if arg, ok := f.slots[slot].(*tensor.Tensor); ok && extentOf(arg).overlaps(extentOf(t)) {
 				return f.charges[slot]
 			}
 		}

@@ -49,8 +49,22 @@ func needsNoInference(op *ir.Op) bool {
 	switch op.Code {
 	case ops.ReadVariable, ops.AssignVariable:
 		return true
+	case ops.If: // An assertion.
+		return len(op.Results) == 0
 	}
 	return false
+}
+
+// A shapeCheck passes its argument on, and leaves the check to the frame.
+type shapeCheck struct{}
+
+// isShapeCheck reports whether op only makes a shape static, as after a read of a variable of any shape.
+func isShapeCheck(op *ir.Op) bool {
+	return op.Code == ops.EnsureShape && !op.Args[0].Type.IsStatic() && op.Result().Type.IsStatic()
+}
+
+func (shapeCheck) bind(s *step, f *frame) func(*Workspace) error {
+	return func(w *Workspace) error { return f.store(w, s, f.slots[s.args[0]:]) }
 }
 
 // A hostCall is a host step in one frame, and the ops.Runtime that its op sees.
@@ -60,6 +74,7 @@ type hostCall struct {
 	frame     *frame
 	regions   []nestedPlan
 	call      ops.Call
+	inputs    []ops.Datum // Of the region that is running.
 }
 
 func (h *hostCall) run(w *Workspace) error {
@@ -79,7 +94,7 @@ func (h *hostCall) run(w *Workspace) error {
 
 func (h *hostCall) evaluate() ([]ops.Datum, error) {
 	op := h.step.op
-	if h.call.Results == nil {
+	if !needsNoInference(op) {
 		return ops.Evaluate(h, op, h.call.Args)
 	}
 	return h.call.Results, op.Blame(ops.Lookup(op.Code).Eval(&h.call))
@@ -103,9 +118,12 @@ func (h *hostCall) State() ops.State { return &h.workspace.transaction }
 
 func (h *hostCall) RunRegion(region *ir.Region, args []ops.Datum) ([]ops.Datum, error) {
 	nested := h.regions[slices.Index(h.step.op.Regions, region)]
-	inputs := make([]ops.Datum, len(args)+len(nested.captures))
-	h.frame.load(inputs[copy(inputs, args):], nested.captures)
-	return h.workspace.call(nested.plan, inputs)
+	h.inputs = append(h.inputs[:0], args...)
+	for _, slot := range nested.captures {
+		h.inputs = append(h.inputs, h.frame.slots[slot])
+	}
+	defer clear(h.inputs)
+	return h.workspace.call(nested.plan, h.inputs)
 }
 
 func (h *hostCall) CallFunc(name string, args []ops.Datum) ([]ops.Datum, error) {

@@ -128,7 +128,7 @@ func (d *destination) tensor(w *Workspace, f *frame, slot int) (*tensor.Tensor, 
 	t, err := w.allocate(d.dtype, d.shape)
 	f.charges[slot], w.unsettled = w.unsettled, 0
 	if isOutput {
-		w.Results[d.output] = t
+		w.Results[d.output], w.Replaced = t, true
 	}
 	return t, err
 }

@@ -108,6 +108,8 @@ func (p partitioner) place(op *ir.Op, operands []*ir.Value, stageOf map[*ir.Op]s
 	if reason == "" {
 		dynamic := dynamicPlace(op, operands, stageOf)
 		switch {
+		case isShapeCheck(op) && stageOf[op.Args[0].Def].place() == onHost:
+			reason = "it checks a shape that depends on data"
 		case dynamic != onHost && p.allowDynamic:
 			return dynamic
 		case !allStatic(operands):

@@ -10,6 +10,7 @@ import (
 
 // A plan runs one region. It never changes, so concurrent runs share it.
 type plan struct {
+	known    []specialization // What it takes for granted about its program's arguments.
 	steps    []step
 	slots    []ops.Datum // What each value is before a run: a constant, a handle or nil.
 	inputs   []int       // The slots of the region's parameters, and then of its captures.
@@ -108,6 +109,8 @@ func (b planner) add(op *ir.Op) error {
 	}
 	s := step{op: op, args: b.slots(op.Args), results: b.slots(op.Results)}
 	switch {
+	case isShapeCheck(op):
+		s.action = shapeCheck{}
 	case op.Code != ops.Island || !b.program.executor.Compiles():
 		s.action, err = b.hostAction(&s)
 	case op.Attrs.Bool("dynamic"):

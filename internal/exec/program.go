@@ -2,7 +2,6 @@ package exec
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 	"sync/atomic"
 
@@ -31,6 +30,7 @@ type Program struct {
 
 	decidesShape []bool // For each parameter.
 	valuePlans   atomic.Int64
+	latest       atomic.Pointer[plan] // Most runs are like the one before, and then need no lock and no key.
 }
 
 // Program returns the program of m, which nobody may change afterwards.
@@ -46,70 +46,6 @@ func (e *Executor) program(m *ir.Module, nesting int) *Program {
 	}
 }
 
-// shapeDeciders tells, for each parameter of body, whether knowing its value could settle a shape.
-func shapeDeciders(body *ir.Region) []bool {
-	deciding := map[*ir.Value]bool{}
-	for _, op := range slices.Backward(slices.Collect(body.Walk())) {
-		def := ops.Lookup(op.Code)
-		if !allStatic(op.Results) {
-			for _, i := range def.ShapeArgs {
-				if i < len(op.Args) {
-					deciding[op.Args[i]] = true
-				}
-			}
-		}
-		folds := def.Effect == ops.Pure && len(op.Regions) == 0 && op.Code != ops.ShapeOf
-		if folds && slices.ContainsFunc(op.Results, func(v *ir.Value) bool { return deciding[v] }) {
-			for _, arg := range op.Args {
-				deciding[arg] = true
-			}
-		}
-	}
-	decides := make([]bool, len(body.Params))
-	for i, param := range body.Params {
-		decides[i] = deciding[param]
-	}
-	return decides
-}
-
-// A specialization is what a plan may take for granted about one argument.
-type specialization struct {
-	dtype tensor.DType
-	shape []int
-	value *tensor.Tensor // Nil unless it decides a shape.
-}
-
-// specializeTo appends what a plan may assume about each of args.
-func (p *Program) specializeTo(known []specialization, args []ops.Datum) []specialization {
-	for i, arg := range args {
-		t := arg.(*tensor.Tensor)
-		known = append(known, specialization{dtype: t.DType(), shape: t.Shape()})
-		if p.decidesShape[i] && t.Len() <= maxShapeElements && t.DType() != tensor.String && p.valuePlans.Load() < maxValuePlans {
-			known[i].value = t
-		}
-	}
-	return known
-}
-
-func (p *Program) appendKey(key []byte, known []specialization) []byte {
-	key = binary.AppendUvarint(key, p.id)
-	if !p.executor.Compiles() {
-		return key
-	}
-	for _, arg := range known {
-		key = binary.AppendUvarint(append(key, byte(arg.dtype)), uint64(len(arg.shape)))
-		for _, size := range arg.shape {
-			key = binary.AppendUvarint(key, uint64(size))
-		}
-		if arg.value == nil {
-			key = append(key, 0)
-		} else {
-			key = append(append(key, 1), arg.value.Bytes()...)
-		}
-	}
-	return key
-}
-
 func (p *Program) plan(ctx context.Context, key []byte, known []specialization) (*plan, error) {
 	cache := &p.executor.plans
 	if p.nesting > 0 {
@@ -119,11 +55,16 @@ func (p *Program) plan(ctx context.Context, key []byte, known []specialization) 
 		if slices.ContainsFunc(known, func(arg specialization) bool { return arg.value != nil }) {
 			p.valuePlans.Add(1)
 		}
+		known := kept(known)
 		m, _, err := p.partitioned(ctx, known)
 		if err != nil {
 			return nil, err
 		}
-		return p.planModule(ctx, m)
+		made, err := p.planModule(ctx, m)
+		if err == nil && p.executor.Compiles() {
+			made.known = known
+		}
+		return made, err
 	})
 }
 
@@ -136,7 +77,7 @@ func (p *Program) partitioned(ctx context.Context, known []specialization) (*ir.
 	for i, arg := range known {
 		inputs[i].Type = ir.Static(arg.dtype, arg.shape...)
 		if arg.value != nil {
-			inputs[i].Constant = ir.NewConstant(arg.value.Clone())
+			inputs[i].Constant = ir.NewConstant(arg.value)
 		}
 	}
 	m, warnings, err := passes.Specialize(ctx, p.module, inputs, p.executor.passes)
@@ -144,14 +85,6 @@ func (p *Program) partitioned(ctx context.Context, known []specialization) (*ir.
 		return nil, nil, err
 	}
 	return m, partition(m.Entry().Body, p.executor.device, p.nesting < maxNesting), nil
-}
-
-func specializeToTypes(types []ir.Type) []specialization {
-	known := make([]specialization, len(types))
-	for i, t := range types {
-		known[i] = specialization{dtype: t.DType, shape: t.Shape()}
-	}
-	return known
 }
 
 // Prepare plans p for arguments of these static types, and sets a run's memory aside.

@@ -24,6 +24,8 @@ type Workspace struct {
 	// Results holds a tensor to reuse, or nil, for each result; none may overlap another, or an
 	// argument. Run replaces those that do not have the result's dtype and shape.
 	Results []*tensor.Tensor
+	// Replaced tells whether Run has replaced any.
+	Replaced bool
 
 	executor    *Executor
 	run         Run
@@ -46,6 +48,7 @@ type level struct {
 	block         *memory.Block
 	arena         []byte
 	frames        map[*plan]*frame
+	latest        *frame
 	oversizedRuns int
 }
 
@@ -98,6 +101,7 @@ func (w *Workspace) deliver(i int, result ops.Datum) (err error) {
 		if w.Results[i], err = w.allocate(t.DType(), t.Shape()); err != nil {
 			return err
 		}
+		w.Replaced = true
 	}
 	copyElements(w.Results[i], t)
 	return nil
@@ -112,10 +116,15 @@ func copyElements(to, from *tensor.Tensor) {
 }
 
 func (w *Workspace) planFor(p *Program, args []ops.Datum) (*plan, error) {
+	if latest := p.latest.Load(); latest != nil && holdFor(latest.known, args) {
+		return latest, nil
+	}
 	w.known = p.specializeTo(w.known[:0], args)
 	defer clear(w.known)
 	w.key = p.appendKey(w.key[:0], w.known)
-	return p.plan(w.run.Context, w.key, w.known)
+	found, err := p.plan(w.run.Context, w.key, w.known)
+	p.latest.Store(found)
+	return found, err
 }
 
 // call runs a plan within the current one.
@@ -159,6 +168,13 @@ func (w *Workspace) frameFor(p *plan) (*frame, error) {
 			return nil, err
 		}
 	}
+	if l.latest == nil || l.latest.plan != p {
+		l.latest = l.frameFor(p)
+	}
+	return l.latest, nil
+}
+
+func (l *level) frameFor(p *plan) *frame {
 	f := l.frames[p]
 	if f == nil {
 		if len(l.frames) >= maxPlans+maxDynamicPlans { // By now some are those of evicted plans.
@@ -167,7 +183,7 @@ func (w *Workspace) frameFor(p *plan) (*frame, error) {
 		f = newFrame(p, l.arena)
 		l.frames[p] = f
 	}
-	return f, nil
+	return f
 }
 
 func (l *level) resize(e *Executor, size int) error {
@@ -204,7 +220,7 @@ func (w *Workspace) forgetRun() {
 	w.release(w.reserved)
 	clear(w.Args)
 	clear(w.Results)
-	w.Args, w.Results, w.run, w.unsettled = w.Args[:0], w.Results[:0], Run{}, 0
+	w.Args, w.Results, w.Replaced, w.run, w.unsettled = w.Args[:0], w.Results[:0], false, Run{}, 0
 }
 
 // allocate returns a tensor of zeros, which counts against the limit until the step is settled.
