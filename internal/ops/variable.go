@@ -15,6 +15,7 @@ type Handle struct {
 	Name    string
 	Type    ir.Type      // What a variable may hold.
 	Initial *ir.Constant // What it holds until something is stored, or nil.
+	Table   ir.Attrs     // Those of the op that made it, if it is a table.
 }
 
 // Value returns the tensor that a variable holds in state.

@@ -4,6 +4,9 @@ package translate
 func families() []Table {
 	return []Table{
 		basicOps(),
+		stringOps(),
+		tableOps(),
+		exampleOps(),
 		unaryOps(),
 		binaryOps(),
 		reduceOps(),

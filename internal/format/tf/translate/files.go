@@ -1,7 +1,9 @@
 package translate
 
 import (
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -39,4 +41,20 @@ func constantStrings(v *ir.Value) []string {
 	}
 	strings, _ := tensor.Values[string](v.Constant.Tensor())
 	return strings
+}
+
+// FileName returns the string that a value always is. TensorFlow 2 keeps an asset's name in a variable.
+func FileName(v *ir.Value) (string, error) {
+	constant := v.Constant
+	if read := v.From(ops.ReadVariable); read != nil {
+		if variable := read.Args[0].From(ops.Variable); variable != nil {
+			constant = variable.Attrs.Constant("initial")
+		}
+	}
+	if constant != nil && constant.Type.Count().Is(1) {
+		if names, err := tensor.Values[string](constant.Tensor()); err == nil {
+			return names[0], nil
+		}
+	}
+	return "", fault.Unsupported("it opens a file whose name is not fixed, and Skerry reads only a model's own assets; feed the contents instead")
 }

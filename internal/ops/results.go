@@ -1,0 +1,71 @@
+package ops
+
+import (
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// Helpers for the ops whose results have sizes that depend on data.
+
+func anyVector(dtype tensor.DType) ir.Type { return ir.OfRank(dtype, 1) }
+
+// withInnerDims returns t with more axes after its own.
+func withInnerDims(t ir.Type, dims ...ir.Dim) ir.Type {
+	if t.Unranked {
+		return t
+	}
+	return t.WithDims(append(t.Dims[:t.Rank():t.Rank()], dims...)...)
+}
+
+// shapedOut returns a result of this shape, which it makes unless the type rule has.
+func (c *Call) shapedOut(i int, shape ...int) (*tensor.Tensor, error) {
+	if c.Results[i] != nil {
+		return c.Out(i), nil
+	}
+	return c.NewOut(i, shape...)
+}
+
+// putVector makes a result the vector of values, which nobody may change afterwards.
+func putVector[T tensor.Element](c *Call, i int, values []T) { c.Results[i] = tensor.Of(values) }
+
+// int64sOf returns the elements of an integer tensor, to be read only.
+func int64sOf(t *tensor.Tensor) []int64 {
+	if t.DType() == tensor.Int64 {
+		return valuesOf[int64](t)
+	}
+	return widen[int64](t)
+}
+
+// stringBlock returns room for all the bytes of a result's strings. So they are one allocation,
+// and are refused before they are made if they would be over the run's limit.
+func (c *Call) stringBlock(size int) ([]byte, error) {
+	block, err := c.Allocate(tensor.Uint8, size)
+	if err != nil {
+		return nil, err
+	}
+	return block.Bytes()[:0], nil
+}
+
+// takeString returns what has been appended to a block as a string, and the room that is left.
+func takeString(block []byte) (string, []byte) {
+	if len(block) == 0 {
+		return "", block
+	}
+	return unsafe.String(&block[0], len(block)), block[len(block):]
+}
+
+// repeatInto writes copies of a run of src's elements, one after another, over dst from a position on.
+func repeatInto(dst *tensor.Tensor, to, copies int, src *tensor.Tensor, from, count int) {
+	total := copies * count
+	copyRun(dst, to, src, from, min(count, total))
+	for done := count; done < total; done *= 2 {
+		copyRun(dst, to+done, dst, to, min(done, total-done))
+	}
+}
+
+// fillWith sets all of dst to copies of src, whose length divides dst's.
+func fillWith(dst, src *tensor.Tensor) {
+	repeatInto(dst, 0, dst.Len()/max(src.Len(), 1), src, 0, src.Len())
+}
