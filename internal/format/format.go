@@ -84,6 +84,6 @@ func (ops UnsupportedOps) Error() string {
 			text.WriteString(": " + op.Reason)
 		}
 	}
-	text.WriteString("\nchoose a signature that does without them, or feed their results and fetch what follows")
+	text.WriteString("\nchoose a signature that does without them, feed their results and fetch what follows, or supply each as a custom op")
 	return text.String()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -33,14 +34,23 @@ var foreign = []struct {
 	{0, "\x28\xb5\x2f\xfd", "a zstd archive", unpack},
 	{0, "7z\xbc\xaf\x27\x1c", "a 7z archive", unpack},
 	{257, "ustar", "a tar archive", unpack},
-	{0, "<!DOCTYPE", "a web page", download},
-	{0, "<!doctype", "a web page", download},
-	{0, "<html", "a web page", download},
 	{-8, "\x57\xfb\x80\x8b\x24\x75\x47\xdb", "a checkpoint, which has weights but no graph", exportCheckpoint},
+}
+
+var webPageStart = regexp.MustCompile(`^\s*(?i:<!doctype|<html)`)
+
+// savedModelPart matches the names that a SavedModel has beside its graph.
+var savedModelPart = regexp.MustCompile(`(^|[/\\])(fingerprint\.pb|keras_metadata\.pb|variables\.(index|data-\d+-of-\d+))$`)
+
+func explainPart(name string) error {
+	return fault.Invalid("%s is only a part of a SavedModel; name the folder that holds saved_model.pb", name)
 }
 
 // explainForeign names a file of a kind that Skerry does not read, or returns nil.
 func explainForeign(file folder.File) error {
+	if savedModelPart.MatchString(file.Name) {
+		return explainPart(file.Name)
+	}
 	for _, kind := range foreign {
 		offset := kind.offset
 		if offset < 0 {
@@ -51,6 +61,8 @@ func explainForeign(file folder.File) error {
 		}
 	}
 	switch {
+	case webPageStart.Match(file.Bytes):
+		return fault.Unsupported("%s is a web page; %s", file.Name, download)
 	case strings.HasSuffix(file.Name, ".meta"):
 		return fault.Unsupported("%s is the graph of a training checkpoint; %s", file.Name, exportCheckpoint)
 	case strings.HasSuffix(file.Name, ".onnx"):
@@ -63,6 +75,8 @@ func explainForeign(file folder.File) error {
 func explainFolder(dir *folder.Folder, entries []fs.DirEntry) error {
 	here := dir.Path(".")
 	switch {
+	case dir.Has("variables.index"):
+		return explainPart(here)
 	case dir.Has("saved_model.cpb"):
 		return fault.Unsupported("%s is a SavedModel in the chunked form; export it without experimental_image_format", here)
 	case dir.Has("config.json") && dir.Has("model.weights.h5"):
@@ -70,8 +84,8 @@ func explainFolder(dir *folder.Folder, entries []fs.DirEntry) error {
 	}
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case savedModelIn(dir.Sub(name)) != "", path.Ext(name) == ".pbtxt",
-			path.Ext(name) == ".pb" && name != "fingerprint.pb" && name != "keras_metadata.pb":
+		case savedModelPart.MatchString(name):
+		case savedModelIn(dir.Sub(name)) != "", path.Ext(name) == ".pb", path.Ext(name) == ".pbtxt":
 			return fault.Invalid("%s has no saved_model.pb; did you mean %s?", here, dir.Path(name))
 		}
 	}

@@ -35,16 +35,11 @@ func (textIR) Close() error   { return nil }
 
 func (t textIR) Signatures() (signatures []format.Signature) {
 	for _, f := range t.module.Funcs {
-		signatures = append(signatures, format.Signature{Name: f.Name, Inputs: ports(f.Inputs, f.Body.Params), Outputs: ports(f.Outputs, f.Body.Results)})
+		signature := format.SignatureOf(f)
+		signature.Name = f.Name
+		signatures = append(signatures, signature)
 	}
 	return signatures
-}
-
-func ports(names []string, values []*ir.Value) (listed []format.Port) {
-	for i, name := range names {
-		listed = append(listed, format.Port{Name: name, Type: values[i].Type})
-	}
-	return listed
 }
 
 func (t textIR) Import(_ context.Context, signature string) (*ir.Module, error) {

@@ -3,9 +3,7 @@ package tf
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
@@ -77,22 +75,27 @@ func (s *source) Import(ctx context.Context, name string) (*ir.Module, error) {
 	if err != nil {
 		return nil, fault.Corrupt("signature %q does not fit its graph: %v", signature.Name, err)
 	}
-	return importer.Import(ctx, s, request)
+	return s.translate(ctx, request)
+}
+
+func (s *source) translate(ctx context.Context, request importer.Request) (*ir.Module, error) {
+	module, err := importer.Import(ctx, s, request)
+	if err == nil {
+		err = verifyLarge(module.Entry().Body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return module, nil
 }
 
 func (s *source) signature(name string) (signature, error) {
-	var names []string
 	for _, signature := range s.signatures() {
 		if name == "" || name == signature.Name {
 			return signature, signature.err
 		}
-		names = append(names, fmt.Sprintf("%q", signature.Name))
 	}
-	if len(names) == 0 {
-		return signature{}, fault.Invalid("the model has no signature to call; export it with Keras's model.export(path) " +
-			"or with tf.saved_model.save(model, path, signatures=...), or name the tensors to feed and fetch")
-	}
-	return signature{}, fault.Invalid("the model has no signature %q; it has %s", name, strings.Join(names, ", "))
+	return signature{}, fault.Invalid("the model has no signature %q", name)
 }
 
 func (s *source) ports(declared []format.Port, tensors []string) ([]importer.Port, error) {
@@ -112,7 +115,7 @@ func (s *source) ImportSubgraph(ctx context.Context, feeds []format.Feed, fetche
 	if err != nil {
 		return nil, err
 	}
-	return importer.Import(ctx, s, request)
+	return s.translate(ctx, request)
 }
 
 func (s *source) ImportInit(ctx context.Context) (*ir.Module, error) {
@@ -125,5 +128,5 @@ func (s *source) ImportInit(ctx context.Context) (*ir.Module, error) {
 	if len(tables) == 0 && len(effects) == 0 {
 		return nil, nil
 	}
-	return importer.Import(ctx, s, importer.Request{Tables: tables, Effects: effects})
+	return s.translate(ctx, importer.Request{Tables: tables, Effects: effects})
 }

@@ -19,9 +19,8 @@ import (
 )
 
 const (
-	// maxChecked is the size of the largest tensor whose checksum is verified. A larger one is an
-	// embedding table, of which a run reads a few rows; checking it would read them all.
-	maxChecked = 256 << 20
+	// maxChecked is the size of the largest numeric tensor whose checksum is not left to Verify.
+	maxChecked = 64 << 20
 	// checkChunk is how much of a tensor is resident at once while it is checked.
 	checkChunk = 4 << 20
 )
@@ -109,7 +108,7 @@ func (b *Bundle) checkExtents() error {
 // Has reports whether the checkpoint holds a tensor of that name.
 func (b *Bundle) Has(name string) bool { return b.entries[name] != nil }
 
-// Constant returns a tensor. The first call verifies its checksum, and later ones return the same constant.
+// Constant returns a tensor, always as the same constant. It verifies the checksum unless that is left to [Verify].
 func (b *Bundle) Constant(key Key) (*ir.Constant, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -132,24 +131,53 @@ func (b *Bundle) load(key Key) (*ir.Constant, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tensor %q of %s: %w", key.Name, b.index.Name, err)
 	}
-	whole := storedTensor{Bundle: b, name: key.Name, t: t, entry: entry, checked: count*t.DType.Size() <= maxChecked}
-	if key.Slice == "" && len(entry.Slices) == 0 {
-		return whole.read(entry, t)
+	whole := &storedTensor{Bundle: b, name: key.Name, t: t, entry: entry}
+	constant, err := whole.slice(key.Slice)
+	switch {
+	case err != nil:
+		return nil, err
+	case count*t.DType.Size() <= maxChecked:
+		return constant, whole.verify()
 	}
-	return whole.slice(key.Slice)
+	ir.Derive(constant, verifierKey{}, func() verifier { return sync.OnceValue(whole.verify) })
+	return constant, nil
+}
+
+// A verifier stays with the constant that it checks, under verifierKey.
+type (
+	verifier    func() error
+	verifierKey struct{}
+)
+
+// Verify checks a constant, once, if it is a part of a checkpoint that was too large to check at first.
+func Verify(c *ir.Constant) error {
+	if verify := ir.Derive(c, verifierKey{}, func() verifier { return nil }); verify != nil {
+		return verify()
+	}
+	return nil
 }
 
 // A storedTensor is one name in the index. Its data is in its own entry, or in one for each slice.
 type storedTensor struct {
 	*Bundle
-	name    string
-	t       ir.Type
-	entry   *pb.BundleEntry
-	checked bool
+	name       string
+	t          ir.Type
+	entry      *pb.BundleEntry
+	unverified []*pb.BundleEntry // The numeric entries that have been read.
+}
+
+func (s *storedTensor) verify() error {
+	for _, entry := range s.unverified {
+		shard := s.shards[entry.ShardId]
+		if masked(checksum(shard, shard.Bytes[entry.Offset:][:entry.Size])) != entry.Crc32C {
+			return shard.Damaged("tensor %q fails its checksum", s.name)
+		}
+	}
+	return nil
 }
 
 // read returns the data of one entry.
-func (s storedTensor) read(entry *pb.BundleEntry, t ir.Type) (*ir.Constant, error) {
+func (s *storedTensor) read(entry *pb.BundleEntry, t ir.Type) (*ir.Constant, error) {
 	shard := s.shards[entry.ShardId]
 	data := shard.Bytes[entry.Offset:][:entry.Size]
 	if t.DType == tensor.String {
@@ -160,9 +188,7 @@ func (s storedTensor) read(entry *pb.BundleEntry, t ir.Type) (*ir.Constant, erro
 		}
 		return ir.NewConstant(values), nil
 	}
-	if s.checked && masked(checksum(shard, data)) != entry.Crc32C {
-		return nil, shard.Damaged("tensor %q fails its checksum", s.name)
-	}
+	s.unverified = append(s.unverified, entry)
 	constant, err := graph.RawConstant(shard, t, data)
 	if err != nil {
 		return nil, s.index.Damaged("tensor %q: %w", s.name, err)

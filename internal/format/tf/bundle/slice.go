@@ -79,7 +79,7 @@ type piece struct {
 }
 
 // pieces returns the parts in which s was saved.
-func (s storedTensor) pieces() ([]piece, error) {
+func (s *storedTensor) pieces() ([]piece, error) {
 	shape := s.t.Shape()
 	if len(s.entry.Slices) == 0 {
 		return []piece{{wholeBox(shape), s.entry}}, nil
@@ -100,8 +100,8 @@ func (s storedTensor) pieces() ([]piece, error) {
 	return pieces, nil
 }
 
-// slice returns part of s. A part that was saved as one piece stays in its file.
-func (s storedTensor) slice(spec string) (*ir.Constant, error) {
+// slice returns s, or a part of it. One that was saved as one piece stays in its file.
+func (s *storedTensor) slice(spec string) (*ir.Constant, error) {
 	want, ok := parseBox(spec, s.t.Shape())
 	if !ok {
 		return nil, fault.Corrupt("%s has %v as %q, of which the graph wants the slice %q", s.index.Name, s.t, s.name, spec)
@@ -112,13 +112,16 @@ func (s storedTensor) slice(spec string) (*ir.Constant, error) {
 	}
 	sources, covered := map[*box]*ir.Constant{}, 0
 	for _, p := range pieces {
+		if p.equal(want) {
+			return s.read(p.entry, ir.Static(s.t.DType, p.sizes...))
+		}
 		overlap := want.intersect(p.box).count()
 		if overlap == 0 {
 			continue
 		}
 		source, err := s.read(p.entry, ir.Static(s.t.DType, p.sizes...))
-		if err != nil || p.equal(want) {
-			return source, err
+		if err != nil {
+			return nil, err
 		}
 		sources[&p.box], covered = source, covered+overlap
 	}

@@ -63,18 +63,9 @@ type importer struct {
 }
 
 // Import returns a module of one function. If nodes cannot be translated, the error lists them all.
-func Import(ctx context.Context, model Model, request Request) (module *ir.Module, err error) {
+func Import(ctx context.Context, model Model, request Request) (*ir.Module, error) {
 	im := &importer{ctx: ctx, model: model}
-	defer func() {
-		// Hundreds of translations index attributes that only a damaged file gives the wrong length.
-		if failure := recover(); failure != nil {
-			if _, isFault := failure.(runtime.Error); !isFault || im.current == nil {
-				panic(failure)
-			}
-			module, err = nil, im.current.Malformed("%v", failure)
-		}
-	}()
-	entry, err := im.entry(request)
+	entry, err := im.guardedEntry(request)
 	if refused := im.refusals.list; len(refused) > 0 && ctx.Err() == nil {
 		return nil, refused
 	}
@@ -82,6 +73,20 @@ func Import(ctx context.Context, model Model, request Request) (module *ir.Modul
 		return nil, err
 	}
 	return &ir.Module{Funcs: []*ir.Func{entry}}, nil
+}
+
+// guardedEntry blames a fault on the node at hand. Hundreds of translations index attributes that
+// only a damaged file gives the wrong length.
+func (im *importer) guardedEntry(request Request) (_ *ir.Func, err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			if _, isFault := failure.(runtime.Error); !isFault || im.current == nil {
+				panic(failure)
+			}
+			err = im.current.Malformed("%v", failure)
+		}
+	}()
+	return im.entry(request)
 }
 
 func (im *importer) entry(request Request) (*ir.Func, error) {

@@ -122,6 +122,9 @@ func (t site) translate(inputs []flow) (values []*ir.Value, types []graph.Output
 	if err != nil {
 		return nil, types, err
 	}
+	if t.refusals.reached(inputs) && t.functional() == nil { // Too little is known of a stand-in to translate its users.
+		return t.refusals.standIns(t.Outputs), types, nil
+	}
 	if err := errors.Join(t.bindInputs(inputs), t.bindResource()); err != nil {
 		return nil, types, err
 	}
@@ -180,9 +183,7 @@ func (t site) bindResource() (err error) {
 func (t site) carryOn(failure error, inputs []flow) ([]*ir.Value, error) {
 	switch {
 	case errors.Is(failure, fault.ErrUnsupported):
-		if t.translation() == nil || !t.refusals.reached(inputs) { // Otherwise the stand-in may be the cause.
-			t.refusals.add(t.node, failure.Error())
-		}
+		t.refusals.add(t.node, failure.Error())
 	case !errors.Is(failure, fault.ErrInvalidInput):
 		return nil, failure
 	case t.refusals.any():
