@@ -136,6 +136,7 @@ func TestWhatIsNoModel(t *testing.T) {
 		{file("model.pb", graph[:len(graph)/2]), skerry.ErrCorrupt, []string{"cut short"}},
 		{file("model.pbtxt", text[:len(text)/2]), skerry.ErrCorrupt, []string{"cut short"}},
 		{file("model.pbtxt", slices.Concat([]byte("My model\n"), text)), skerry.ErrCorrupt, []string{"line 1"}},
+		{file("model.pbtxt", bytes.Replace(text, []byte("float_val"), []byte("float_vals"), 1)), skerry.ErrCorrupt, []string{"float_vals"}},
 		{file("notes.txt", []byte("isle, skerry, reef")), skerry.ErrCorrupt, []string{"not a model"}},
 	} {
 		t.Run(c.phrases[0], func(t *testing.T) {

@@ -38,11 +38,13 @@ func TestAnAssetMayNotLinkOutOfTheFolder(t *testing.T) {
 
 // textGraph opens a graph of a float placeholder x and these nodes, in the text format.
 func textGraph(t *testing.T, nodes string, options ...skerry.Option) *skerry.Model {
-	const x = `node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }`
-	return opened(t, write(t, filepath.Join(t.TempDir(), "graph.pbtxt"), []byte(x+nodes)), options...)
+	return opened(t, write(t, filepath.Join(t.TempDir(), "graph.pbtxt"), []byte(placeholder+nodes)), options...)
 }
 
-const ofFloats = `attr { key: "T" value { type: DT_FLOAT } }`
+const (
+	placeholder = `node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }`
+	ofFloats    = `attr { key: "T" value { type: DT_FLOAT } }`
+)
 
 func TestOtherLibrariesAreNamed(t *testing.T) {
 	libraries := map[string]string{

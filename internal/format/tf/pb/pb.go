@@ -99,8 +99,10 @@ func Decode(data []byte, m proto.Message, skipped ...protowire.Number) error {
 }
 
 // FromText fills m from the text format and returns its encoding, so that one reader serves both forms.
+// People edit graphs by hand, so there an unknown field is an error: a misspelt float_val would mean zeros.
 func FromText(text []byte, m proto.Message) ([]byte, error) {
-	options := prototext.UnmarshalOptions{DiscardUnknown: true, Resolver: anyResolver{new(protoregistry.Types)}}
+	_, isGraph := m.(*Graph)
+	options := prototext.UnmarshalOptions{DiscardUnknown: !isGraph, Resolver: anyResolver{new(protoregistry.Types)}}
 	if err := options.Unmarshal(text, m); err != nil {
 		return nil, err
 	}
