@@ -108,8 +108,15 @@ func guarded(check func(y int64, dtype tensor.DType) error, def Def) Def {
 	return def
 }
 
+var errDivisionByZero = fault.Invalid("an integer is divided by zero")
+
 func dividing(def Def) Def {
-	return guarded(func(y int64, _ tensor.DType) error { return want(y != 0, "an integer is divided by zero") }, def)
+	return guarded(func(y int64, _ tensor.DType) error {
+		if y == 0 {
+			return errDivisionByZero
+		}
+		return nil
+	}, def)
 }
 
 func noNegativePower(y int64, dtype tensor.DType) error {

@@ -30,6 +30,12 @@ func broadcastDims(a, b []ir.Dim) ([]ir.Dim, bool) {
 	return dims, true
 }
 
+// MayBroadcast reports whether tensors of two types can have shapes that broadcast together.
+func MayBroadcast(t, u ir.Type) bool {
+	_, ok := broadcastDims(t.Dims, u.Dims)
+	return ok
+}
+
 // broadcastType returns the type of an elementwise op's result.
 func broadcastType(dtype tensor.DType, args []*ir.Value) (ir.Type, error) {
 	var dims []ir.Dim

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
 )
 
 // The checks that type rules share. Each passes whatever is not known yet, and a rule joins
@@ -148,6 +149,11 @@ func knownAxis(v *ir.Value, x ir.Type) (int, error) {
 		return unknownAxis, nil
 	}
 	return resolveAxis(axis, x.Rank())
+}
+
+// actualAxis resolves an axis of x that the type rule has checked with knownAxis.
+func actualAxis(axis, x *tensor.Tensor) int {
+	return (IntAt(axis, 0) + len(x.Shape())) % len(x.Shape())
 }
 
 // axisSet marks which of rank axes are listed. None may be listed twice.

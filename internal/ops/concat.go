@@ -17,7 +17,10 @@ func concatDefs() []Def {
 			Code: Concat, Args: Variadic, ShapeArgs: []int{0}, Total: true, Infer: inferConcat, Eval: evalConcat,
 			Follow: followMoved(func(arg int) bool { return arg > 0 }),
 		},
-		Def{Code: Split, Args: Variadic, ShapeArgs: []int{0, 2}, Total: true, Infer: inferSplit, Eval: evalSplit},
+		Def{
+			Code: Split, Args: Variadic, ShapeArgs: []int{0, 2}, Total: true, Infer: inferSplit, Eval: evalSplit,
+			Follow: followMoved(func(arg int) bool { return arg == 1 }),
+		},
 	)
 }
 

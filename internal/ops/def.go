@@ -35,7 +35,8 @@ type Def struct {
 	// Infer checks arguments and attributes, and gives the results' types. It is also called at
 	// run time with every tensor argument constant, so Eval need not repeat a check.
 	Infer func(op *ir.Op) ([]ir.Type, error)
-	// Follow, if set, gives what is known of the elements of a small integer result, or nil.
+	// Follow, if set, gives what is known of the elements of small integer results, one
+	// result after another, or nil.
 	Follow func(op *ir.Op) []ir.Dim
 	// Eval is the reference evaluation. It writes every element of each result that Infer made
 	// static, which may hold anything at first, and sets the other results itself.

@@ -106,13 +106,17 @@ func knownTensor(v *ir.Value) Datum {
 	return nil
 }
 
-// evaluateSmall returns the elements of op's first result, or nil if op fails.
+// evaluateSmall returns the elements of all op's results, or nil if op fails.
 func evaluateSmall(op *ir.Op, args []Datum) []int {
 	results, err := Evaluate(&interpreter{ctx: context.Background()}, op, args)
 	if err != nil {
 		return nil
 	}
-	return IntsOf(results[0].(*tensor.Tensor))
+	ints := []int{}
+	for _, result := range results {
+		ints = append(ints, IntsOf(result.(*tensor.Tensor))...)
+	}
+	return ints
 }
 
 // intTensor returns a tensor of a static integer type.

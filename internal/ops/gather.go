@@ -15,7 +15,7 @@ const GatherND ir.Opcode = "gather_nd"
 
 func gatherDefs() []Def {
 	return onTensors(
-		Def{Code: Gather, Args: 3, ShapeArgs: []int{2}, Infer: inferGather, Follow: followMoved(isFirst), Eval: evalGather},
+		Def{Code: Gather, Args: 3, ShapeArgs: []int{2}, Infer: inferGather, Follow: followMoved(isFirst), Eval: unlessEmpty(evalGather)},
 		Def{Code: GatherND, Args: 2, Infer: inferGatherND, Eval: evalGatherND},
 	)
 }
@@ -57,11 +57,7 @@ func inferGather(op *ir.Op) ([]ir.Type, error) {
 
 func evalGather(c *Call) error {
 	x, indices, out := c.In(0), c.In(1), c.Out(0)
-	axis, err := resolveAxis(IntAt(c.In(2), 0), len(x.Shape()))
-	if err != nil || out.Len() == 0 {
-		return err
-	}
-	batch := c.Op.Attrs.Int("batch_dims")
+	axis, batch := actualAxis(c.In(2), x), c.Op.Attrs.Int("batch_dims")
 	if batch < 0 {
 		batch += len(indices.Shape())
 	}
@@ -105,7 +101,8 @@ func slicesAt(x, indices *ir.Value) (ir.Type, error) {
 
 // eachSliceAt calls visit for each row of coordinates, with where its slice lies in a tensor of that
 // shape, where it lies among the picked slices, and its length. Rows out of range fail or are skipped.
-func eachSliceAt(shape []int, indices *tensor.Tensor, skipBad bool, visit func(whole, picked, count int)) error {
+func eachSliceAt(shape []int, indices *tensor.Tensor, attrs ir.Attrs, visit func(whole, picked, count int)) error {
+	skipBad, skipNegative := attrs.Bool("skip_bad"), attrs.Bool("skip_negative")
 	last := len(indices.Shape()) - 1
 	rows, depth, _ := around(indices.Shape(), last)
 	count := countOf(shape[depth:])
@@ -118,7 +115,7 @@ rows:
 		for axis, size := range shape[:depth] {
 			index := IntAt(indices, row*depth+axis)
 			if index < 0 || index >= size {
-				if skipBad {
+				if skipBad || skipNegative && index < 0 {
 					continue rows
 				}
 				return outOfRange(index, size)
@@ -131,11 +128,11 @@ rows:
 }
 
 func evalGatherND(c *Call) error {
-	x, out, skipBad := c.In(0), c.Out(0), c.Op.Attrs.Bool("skip_bad")
-	if skipBad {
+	x, out := c.In(0), c.Out(0)
+	if c.Op.Attrs.Bool("skip_bad") {
 		zero(out)
 	}
-	return eachSliceAt(x.Shape(), c.In(1), skipBad, func(whole, picked, count int) { copyRun(out, picked, x, whole, count) })
+	return eachSliceAt(x.Shape(), c.In(1), c.Op.Attrs, func(whole, picked, count int) { copyRun(out, picked, x, whole, count) })
 }
 
 // zero sets every element to zero, or to the empty string.

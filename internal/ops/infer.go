@@ -31,10 +31,19 @@ func Infer(op *ir.Op) error {
 	}
 	if op.Code == Const {
 		op.Result().Constant = op.Attrs.Constant("value")
-	} else if follow := defs[op.Code].Follow; follow != nil && followable(types[0]) {
-		op.Result().Elements = follow(op)
+	} else if follow := defs[op.Code].Follow; follow != nil && !slices.ContainsFunc(types, func(t ir.Type) bool { return !followable(t) }) {
+		shareOut(follow(op), op.Results)
 	}
 	return nil
+}
+
+// shareOut gives each result its own elements, if any are known.
+func shareOut(elements []ir.Dim, results []*ir.Value) {
+	for _, result := range results {
+		if count, _ := result.Type.Count().Int(); elements != nil && count <= len(elements) {
+			result.Elements, elements = elements[:count:count], elements[count:]
+		}
+	}
 }
 
 // InferRegion infers every op of r anew, as after its parameters' types have changed. The type rule

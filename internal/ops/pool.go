@@ -4,12 +4,24 @@ import (
 	"cmp"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// More ops with a window.
+const (
+	// MaxPoolIndex is (x) {window, with_batch}: where in its image, or in all of x, each result of
+	// MaxPool first lies, as int64.
+	MaxPoolIndex ir.Opcode = "max_pool_index"
+	// Dilate is (x, filter[spatial axes..., channels]): the greatest sum of a pixel and the filter.
+	Dilate ir.Opcode = "dilate"
 )
 
 func poolDefs() []Def {
 	return onTensors(
 		pooling(MaxPool, kernels{signed: pool(maxOf[int64]()), unsigned: pool(maxOf[uint64]()), floats: pool(maxOf[float64]())}),
 		pooling(AvgPool, kernels{floats: pool(meanOf(floatMean))}),
+		maxPoolIndexDef(),
+		Def{Code: Dilate, Args: 2, Infer: inferDilate, Eval: kernels{signed: dilate[int64], unsigned: dilate[uint64], floats: dilate[float64]}.by(0)},
 	)
 }
 
@@ -38,14 +50,72 @@ func pool[W wideNumber](r reducer[W]) func(*Call) error {
 			fill(totals, r.identity(x.DType()))
 			for _, t := range taps {
 				load(channels, x, t.pixel*count)
-				for i, element := range channels {
-					totals[i] = r.combine(totals[i], element)
-				}
+				r.combineAll(totals, channels)
 			}
-			if r.finish != nil {
-				mapInto(totals, totals, func(total W) W { return r.finish(total, len(taps)) })
-			}
+			r.finishAll(totals, len(taps))
 			store(out, pixel*count, totals)
 		})
 	}
+}
+
+func maxPoolIndexDef() Def {
+	def := pooling(MaxPoolIndex, kernels{signed: maxPoolIndex[int64], unsigned: maxPoolIndex[uint64], floats: maxPoolIndex[float64]})
+	pooled := def.Infer
+	def.Infer = func(op *ir.Op) ([]ir.Type, error) {
+		types, err := pooled(op)
+		if err != nil {
+			return nil, err
+		}
+		return one(types[0].WithDType(tensor.Int64))
+	}
+	return def
+}
+
+func maxPoolIndex[W wideReal](c *Call) error {
+	x, shape, indices := widen[W](c.In(0)), c.In(0).Shape(), valuesOf[int64](c.Out(0))
+	channels, period := lastOf(shape), countOf(shape[1:])
+	if c.Op.Attrs.Bool("with_batch") {
+		period = len(x)
+	}
+	return slide(c, c.Op.Attrs.Ints("window"), shape, c.Out(0).Shape(), func(pixel int, taps []tap) {
+		for channel := range channels {
+			best := -1
+			for _, t := range taps {
+				if at := t.pixel*channels + channel; best < 0 || x[at] > x[best] {
+					best = at
+				}
+			}
+			indices[pixel*channels+channel] = int64(best % max(period, 1))
+		}
+	})
+}
+
+func inferDilate(op *ir.Op) ([]ir.Type, error) {
+	x, filter, rank := op.Args[0], op.Args[1], len(op.Attrs.Ints("strides"))
+	channels, fits := x.Type.Dim(-1).Merge(filter.Type.Dim(-1))
+	if err := cmp.Or(
+		wantClass("the input", x, realClass), wantSameDType(x, filter), wantWindow(op.Attrs, x), wantRank("the filter", filter, rank+1),
+		want(fits, "the filter %v does not fit the channels of %v", filter.Type, x.Type),
+	); err != nil {
+		return nil, err
+	}
+	t, err := windowed(op.Attrs, x.Type, windowSize(op), channels)
+	return []ir.Type{t}, err
+}
+
+func dilate[W wideReal](c *Call) error {
+	x, filter, out := widen[W](c.In(0)), widen[W](c.In(1)), c.Out(0)
+	size, lowest := c.In(1).Shape(), widen[W](finiteExtreme(out.DType(), -1))[0]
+	peaks := make([]W, min(lastOf(size), out.Len()))
+	return slide(c, size[:len(size)-1], c.In(0).Shape(), out.Shape(), func(pixel int, taps []tap) {
+		fill(peaks, lowest)
+		for _, t := range taps {
+			for i, peak := range peaks {
+				if sum := x[t.pixel*len(peaks)+i] + filter[t.position*len(peaks)+i]; sum > peak {
+					peaks[i] = sum
+				}
+			}
+		}
+		store(out, pixel*len(peaks), peaks)
+	})
 }

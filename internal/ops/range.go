@@ -51,7 +51,7 @@ func wantProgress[N int | float64](start, limit, step N) error {
 func integerRangeLength(start, limit, step ir.Dim) (ir.Dim, error) {
 	ints, known := ir.Ints([]ir.Dim{start, limit, step})
 	if !known {
-		return asSizes([]ir.Dim{minus(limit, start).Div(step)})[0], nil
+		return asSize(minus(limit, start).Div(step)), nil
 	}
 	if err := wantProgress(ints[0], ints[1], ints[2]); err != nil || start == limit {
 		return ir.Size(0), err

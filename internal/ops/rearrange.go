@@ -90,12 +90,15 @@ func inferBroadcast(x ir.Type, shape []ir.Dim) (ir.Type, error) {
 // asSizes forgets the negative multiples of symbols, which are sizes only when they are zero.
 func asSizes(list []ir.Dim) []ir.Dim {
 	sizes := slices.Clone(list)
-	for i, d := range sizes {
-		if mayBeNegative(d) {
-			sizes[i] = ir.Unknown
-		}
-	}
+	mapInto(sizes, list, asSize)
 	return sizes
+}
+
+func asSize(d ir.Dim) ir.Dim {
+	if mayBeNegative(d) {
+		return ir.Unknown
+	}
+	return d
 }
 
 func broadcastView(v view, shape []int) view { return v.broadcast(shape) }

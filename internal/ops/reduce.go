@@ -41,6 +41,20 @@ type reducer[W wideNumber] struct {
 	finish   func(total W, count int) W // Optional.
 }
 
+// combineAll combines each element into the total at its position.
+func (r reducer[W]) combineAll(totals, elements []W) {
+	for i, element := range elements {
+		totals[i] = r.combine(totals[i], element)
+	}
+}
+
+// finishAll ends totals of count elements each.
+func (r reducer[W]) finishAll(totals []W, count int) {
+	if r.finish != nil {
+		mapInto(totals, totals, func(total W) W { return r.finish(total, count) })
+	}
+}
+
 func sumOf[W wideNumber]() reducer[W] {
 	return reducer[W]{identity: func(tensor.DType) W { return 0 }, combine: add[W]}
 }
@@ -142,9 +156,7 @@ func reduce[W wideNumber](r reducer[W]) func(*Call) error {
 		}
 		totals := slices.Repeat([]W{r.identity(x.DType())}, out.Len())
 		accumulate(totals, x, spreadOf(kept, x.Shape()), r.combine)
-		if r.finish != nil {
-			mapInto(totals, totals, func(total W) W { return r.finish(total, x.Len()/len(totals)) })
-		}
+		r.finishAll(totals, x.Len()/max(len(totals), 1))
 		narrow(out, totals)
 		return nil
 	}

@@ -8,10 +8,14 @@ import (
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
+// BroadcastShape is (a, b): the shape that two shapes broadcast to.
+const BroadcastShape ir.Opcode = "broadcast_shape"
+
 // shapeDefs holds the ops that read or change a shape and leave the elements in their order.
 func shapeDefs() []Def {
 	return onTensors(
 		shapeOfDef(),
+		broadcastShapeDef(),
 		ensureShapeDef(),
 		reshaping(Reshape, 2, inferReshape),
 		reshaping(ExpandDims, 2, inferExpandDims),
@@ -44,6 +48,43 @@ func shapeOfDef() Def {
 			return nil
 		},
 	}
+}
+
+func broadcastShapeDef() Def {
+	return Def{
+		Code: BroadcastShape, Args: 2,
+		Infer: func(op *ir.Op) ([]ir.Type, error) {
+			shape, err := jointShape(op)
+			if shape == nil {
+				return []ir.Type{ir.OfRank(op.Args[0].Type.DType, 1)}, err
+			}
+			return one(ir.Static(op.Args[0].Type.DType, len(shape)))
+		},
+		Follow: func(op *ir.Op) []ir.Dim {
+			shape, _ := jointShape(op)
+			return shape
+		},
+		Eval: func(c *Call) error {
+			shape, err := jointShape(c.Op)
+			sizes, _ := ir.Ints(shape)
+			setInts(c.Out(0), sizes)
+			return err
+		},
+	}
+}
+
+// jointShape broadcasts the shapes that op's arguments hold. It returns nil if their lengths are unknown.
+func jointShape(op *ir.Op) ([]ir.Dim, error) {
+	a, aKnown, aErr := listOf("the first shape", op.Args[0])
+	b, bKnown, bErr := listOf("the second shape", op.Args[1])
+	if err := cmp.Or(aErr, bErr, wantSameDType(op.Args...)); err != nil || !aKnown || !bKnown {
+		return nil, err
+	}
+	shape, ok := broadcastDims(a, b)
+	if !ok {
+		return nil, fault.Invalid("the shapes %v and %v do not broadcast together", a, b)
+	}
+	return append([]ir.Dim{}, shape...), nil
 }
 
 func ensureShapeDef() Def {

@@ -24,7 +24,10 @@ func arrayOps() Table {
 		"Pack":                     one(func(n *Node) *ir.Value { return n.Stack(n.Attrs.Int("axis"), n.Inputs...) }),
 		"Pad":                      one(func(n *Node) *ir.Value { return n.Pad(n.In(0), n.In(1), n.Zero(n.In(0).Type.DType)) }),
 		"PadV2":                    one(func(n *Node) *ir.Value { return n.Pad(n.In(0), n.In(1), n.In(2)) }),
+		"Reverse":                  pairwise(reverseFlagged),
+		"ReverseSequence":          direct(ops.ReverseSequence, "batch_dim", "seq_dim"),
 		"ReverseV2":                direct(ops.Reverse),
+		"Roll":                     direct(ops.Roll),
 		"Slice":                    direct(ops.Slice),
 		"Split":                    func(n *Node) []*ir.Value { return split(n, n.In(0), n.In(1)) },
 		"SplitV":                   func(n *Node) []*ir.Value { return split(n, n.In(2), n.In(0), n.In(1)) },
@@ -32,7 +35,7 @@ func arrayOps() Table {
 		"TensorStridedSliceUpdate": direct(ops.UpdateSlice, sliceMasks...),
 		"Tile":                     direct(ops.Tile),
 		"Transpose":                direct(ops.Transpose),
-		"Unpack":                   unpack,
+		"Unpack":                   func(n *Node) []*ir.Value { return unstack(n, n.In(0), n.Attrs.Int("axis")) },
 	}
 }
 
@@ -44,16 +47,21 @@ func split(n *Node, args ...*ir.Value) []*ir.Value {
 	return n.OpN(len(n.Outputs), ops.Split, ir.Attrs{"count": len(n.Outputs)}, args...)
 }
 
-func unpack(n *Node) []*ir.Value {
+// unstack gives each of the node's outputs an entry of x along an axis.
+func unstack(n *Node, x *ir.Value, axis int) []*ir.Value {
 	if len(n.Outputs) == 0 {
 		return nil
 	}
-	axis := n.Attrs.Int("axis")
-	parts := n.Split(n.In(0), axis, len(n.Outputs))
+	parts := n.Split(x, axis, len(n.Outputs))
 	for i, part := range parts {
 		parts[i] = n.Squeeze(part, axis)
 	}
 	return parts
+}
+
+func reverseFlagged(n *Node, x, flags *ir.Value) *ir.Value {
+	flags = n.Require(n.EnsureRank(flags, 1), n.Equal(n.SizeOf(flags, 0), n.RankOf(x)), "it needs a flag for each axis")
+	return n.Op(ops.Reverse, nil, x, n.Flatten(n.Where(flags)))
 }
 
 func mirrorPad(n *Node) *ir.Value {

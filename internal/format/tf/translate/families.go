@@ -17,6 +17,12 @@ func families() []Table {
 		convOps(),
 		poolOps(),
 		normalizeOps(),
+		lossOps(),
+		blockOps(),
+		scatterOps(),
+		sortOps(),
+		diagonalOps(),
+		indexOps(),
 		variableOps(),
 		fileOps(),
 	}

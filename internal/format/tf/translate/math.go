@@ -22,6 +22,8 @@ func unaryOps() Table {
 		"Bitcast":         one(func(n *Node) *ir.Value { return n.Op(ops.Bitcast, ir.Attrs{"dtype": n.Outputs[0].DType}, n.In(0)) }),
 		"Cast":            one(cast),
 		"Ceil":            direct(ops.Ceil),
+		"CheckNumerics":   one(checkNumerics),
+		"CheckNumericsV2": one(checkNumerics),
 		"ComplexAbs":      direct(ops.Abs),
 		"Conj":            one(func(n *Node) *ir.Value { return n.Conj(n.In(0)) }),
 		"Cos":             direct(ops.Cos),
@@ -36,7 +38,7 @@ func unaryOps() Table {
 		"Imag":            direct(ops.ImagPart),
 		"Inv":             direct(ops.Reciprocal),
 		"Invert":          direct(ops.Not),
-		"IsFinite":        one(func(n *Node) *ir.Value { return n.Less(n.Abs(n.In(0)), n.ScalarLike(n.In(0), math.Inf(1))) }),
+		"IsFinite":        one(func(n *Node) *ir.Value { return isFinite(n, n.In(0)) }),
 		"IsInf":           one(func(n *Node) *ir.Value { return n.Equal(n.Abs(n.In(0)), n.ScalarLike(n.In(0), math.Inf(1))) }),
 		"IsNan":           one(func(n *Node) *ir.Value { return n.NotEqual(n.In(0), n.In(0)) }),
 		"Lgamma":          direct(ops.Lgamma),
@@ -76,9 +78,10 @@ func binaryOps() Table {
 		"BitwiseXor":        direct(ops.Xor),
 		"ClipByValue":       one(func(n *Node) *ir.Value { return n.Maximum(n.Minimum(n.In(0), n.In(2)), n.In(1)) }),
 		"Complex":           direct(ops.MakeComplex),
+		"Cross":             pairwise(crossProduct),
 		"Div":               direct(ops.Div),
 		"DivNoNan":          pairwise(func(n *Node, x, y *ir.Value) *ir.Value { return zeroWhereZero(n, y, n.Div(x, y)) }),
-		"Equal":             direct(ops.Equal),
+		"Equal":             equality(ops.Equal),
 		"FloorDiv":          pairwise(floorDiv),
 		"FloorMod":          direct(ops.FloorMod),
 		"Greater":           direct(ops.Greater),
@@ -93,7 +96,7 @@ func binaryOps() Table {
 		"Mod":               direct(ops.Remainder),
 		"Mul":               direct(ops.Mul),
 		"MulNoNan":          pairwise(func(n *Node, x, y *ir.Value) *ir.Value { return zeroWhereZero(n, y, n.Mul(x, y)) }),
-		"NotEqual":          direct(ops.NotEqual),
+		"NotEqual":          equality(ops.NotEqual),
 		"Pow":               direct(ops.Pow),
 		"RealDiv":           direct(ops.Div),
 		"RightShift":        direct(ops.ShiftRight),
@@ -133,6 +136,32 @@ func clearLowBits(n *Node, x *ir.Value, count int) *ir.Value {
 	}
 	kept := n.And(n.Op(ops.Bitcast, ir.Attrs{"dtype": word}, x), n.Scalar(word, -math.Ldexp(1, count)))
 	return n.Op(ops.Bitcast, ir.Attrs{"dtype": x.Type.DType}, kept)
+}
+
+func isFinite(n *Node, x *ir.Value) *ir.Value { return n.Less(n.Abs(x), n.ScalarLike(x, math.Inf(1))) }
+
+func checkNumerics(n *Node) *ir.Value {
+	failure := n.Nested(nil, func(b *ops.Builder, _ []*ir.Value) []*ir.Value {
+		return b.OpN(0, ops.Fail, ir.Attrs{"message": "the model found a NaN or an infinity: " + n.Attrs.Text("message")})
+	})
+	n.If(n.Reduce(ops.ReduceMin, n.Flatten(isFinite(n, n.In(0))), n.Int(0), false), &ir.Region{}, failure)
+	return n.In(0)
+}
+
+// equality lets tensors whose shapes are known not to broadcast be unequal, as Python's == does.
+func equality(code ir.Opcode) Func {
+	return pairwise(func(n *Node, x, y *ir.Value) *ir.Value {
+		if !n.Attrs.Bool("incompatible_shape_error") && !ops.MayBroadcast(x.Type, y.Type) {
+			return n.Tensor(tensor.Scalar(code == ops.NotEqual))
+		}
+		return n.Op(code, nil, x, y)
+	})
+}
+
+func crossProduct(n *Node, a, b *ir.Value) *ir.Value {
+	a = n.Require(a, n.And(n.Equal(n.ShapeOf(a), n.ShapeOf(b)), n.Equal(n.SizeOf(a, -1), n.Int(3))), "the inputs must have one shape that ends in 3")
+	next, last := n.Ints(1, 2, 0), n.Ints(2, 0, 1)
+	return n.Sub(n.Mul(n.Gather(a, next, -1), n.Gather(b, last, -1)), n.Mul(n.Gather(a, last, -1), n.Gather(b, next, -1)))
 }
 
 func addAll(n *Node) *ir.Value {

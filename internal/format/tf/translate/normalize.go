@@ -12,6 +12,7 @@ func normalizeOps() Table {
 		"FusedBatchNorm":                   fusedBatchNorm,
 		"FusedBatchNormV2":                 fusedBatchNorm,
 		"FusedBatchNormV3":                 fusedBatchNorm,
+		"LRN":                              one(localResponse),
 	}
 }
 
@@ -24,6 +25,12 @@ func precise(n *Node, x *ir.Value) *ir.Value {
 		return n.Cast(x, tensor.Float32)
 	}
 	return x
+}
+
+func localResponse(n *Node) *ir.Value {
+	x := n.EnsureRank(n.In(0), 4)
+	y := n.LRN(precise(n, x), n.Attrs.Int("depth_radius"), n.Attrs.Float("bias"), n.Attrs.Float("alpha"), n.Attrs.Float("beta"))
+	return n.Cast(y, x.Type.DType)
 }
 
 func globalBatchNorm(n *Node) *ir.Value {

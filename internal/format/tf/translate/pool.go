@@ -9,11 +9,13 @@ import (
 
 func poolOps() Table {
 	return Table{
-		"AvgPool":   pooling(ops.AvgPool, 2),
-		"AvgPool3D": pooling(ops.AvgPool, 3),
-		"MaxPool":   one(func(n *Node) *ir.Value { return maxPool(n, n.Attrs.Ints("ksize"), n.Attrs.Ints("strides")) }),
-		"MaxPool3D": pooling(ops.MaxPool, 3),
-		"MaxPoolV2": one(maxPoolV2),
+		"AvgPool":           pooling(ops.AvgPool, 2),
+		"AvgPool3D":         pooling(ops.AvgPool, 3),
+		"Dilation2D":        pairwise(dilation),
+		"MaxPool":           one(func(n *Node) *ir.Value { return maxPool(n, n.Attrs.Ints("ksize"), n.Attrs.Ints("strides")) }),
+		"MaxPool3D":         pooling(ops.MaxPool, 3),
+		"MaxPoolV2":         one(maxPoolV2),
+		"MaxPoolWithArgmax": maxPoolWithArgmax,
 	}
 }
 
@@ -54,4 +56,18 @@ func maxPoolV2(n *Node) *ir.Value {
 		return n.Refuse("its window and strides must be constants")
 	}
 	return maxPool(n, size, strides)
+}
+
+func maxPoolWithArgmax(n *Node) []*ir.Value {
+	l, size, strides := layoutOf(n, 2), n.Attrs.Ints("ksize"), n.Attrs.Ints("strides")
+	attrs := l.poolWindow(size, strides)
+	attrs["with_batch"] = n.Attrs.Bool("include_batch_in_index")
+	return []*ir.Value{l.pool(ops.MaxPool, size, strides), n.Cast(n.Op(ops.MaxPoolIndex, attrs, n.In(0)), n.Outputs[1].DType)}
+}
+
+func dilation(n *Node, x, filter *ir.Value) *ir.Value {
+	l := layoutOf(n, 2)
+	attrs := l.window(n.Attrs.Ints("strides"))
+	attrs["dilations"] = l.spatial("rates", n.Attrs.Ints("rates"), 1, 1)
+	return n.Op(ops.Dilate, attrs, x, filter)
 }

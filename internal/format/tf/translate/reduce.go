@@ -7,14 +7,17 @@ import (
 
 func reduceOps() Table {
 	return Table{
-		"All":           direct(ops.ReduceMin, "keep_dims"),
-		"Any":           direct(ops.ReduceMax, "keep_dims"),
-		"EuclideanNorm": one(euclideanNorm),
-		"Max":           direct(ops.ReduceMax, "keep_dims"),
-		"Mean":          direct(ops.ReduceMean, "keep_dims"),
-		"Min":           direct(ops.ReduceMin, "keep_dims"),
-		"Prod":          direct(ops.ReduceProd, "keep_dims"),
-		"Sum":           direct(ops.ReduceSum, "keep_dims"),
+		"All":                 direct(ops.ReduceMin, "keep_dims"),
+		"Any":                 direct(ops.ReduceMax, "keep_dims"),
+		"Cumprod":             direct(ops.CumProd, "exclusive", "reverse"),
+		"Cumsum":              direct(ops.CumSum, "exclusive", "reverse"),
+		"CumulativeLogsumexp": direct(ops.CumLogSumExp, "exclusive", "reverse"),
+		"EuclideanNorm":       one(euclideanNorm),
+		"Max":                 direct(ops.ReduceMax, "keep_dims"),
+		"Mean":                direct(ops.ReduceMean, "keep_dims"),
+		"Min":                 direct(ops.ReduceMin, "keep_dims"),
+		"Prod":                direct(ops.ReduceProd, "keep_dims"),
+		"Sum":                 direct(ops.ReduceSum, "keep_dims"),
 	}
 }
 

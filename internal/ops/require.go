@@ -1,0 +1,32 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// Require is (x, condition) {message}: x, if all of the condition holds. It guards an op that is
+// made of others, and so goes when that op's result is not wanted.
+const Require ir.Opcode = "require"
+
+func requireDefs() []Def {
+	return onTensors(Def{
+		Code: Require, Args: 2, Follow: followSame,
+		Infer: func(op *ir.Op) ([]ir.Type, error) {
+			return []ir.Type{op.Args[0].Type}, wantClass("the condition", op.Args[1], boolClass)
+		},
+		Eval: func(c *Call) error {
+			if slices.Contains(valuesOf[bool](c.In(1)), false) {
+				return fault.Invalid("%s", c.Op.Attrs.Text("message"))
+			}
+			return copyFirst(c)
+		},
+	})
+}
+
+// Require returns x, but ends the run with a message unless all of the condition holds.
+func (b *Builder) Require(x, condition *ir.Value, message string) *ir.Value {
+	return b.Op(Require, ir.Attrs{"message": message}, x, condition)
+}
