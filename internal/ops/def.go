@@ -46,6 +46,8 @@ type Def struct {
 	ShapeArgs []int
 	// Total means that Eval cannot fail once Infer has passed, so a large fold can be deferred.
 	Total bool
+	// Elementwise means that the arguments broadcast, and each element of the result depends on theirs alone.
+	Elementwise bool
 	// Shares means that Eval sets every result to a tensor that exists already, so none is made for it.
 	Shares bool
 }

@@ -38,3 +38,6 @@ func IntsOf(t *tensor.Tensor) []int {
 	}
 	return ints
 }
+
+// FloatsOf returns a copy of the elements of a tensor of bools or real numbers.
+func FloatsOf(t *tensor.Tensor) []float64 { return widen[float64](t) }

@@ -50,5 +50,7 @@ func families() [][]Def {
 		customDefs(),
 		branchDefs(),
 		loopDefs(),
+		listDefs(),
+		listReadDefs(),
 	}
 }

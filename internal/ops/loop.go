@@ -108,11 +108,7 @@ func inferPutRow(op *ir.Op) ([]ir.Type, error) {
 	if !index.DType.IsInteger() || !mayBeSingle(index) {
 		return nil, fault.Invalid("the index must be one integer, not %v", index)
 	}
-	stacked := row
-	if !row.Unranked {
-		stacked = row.WithDims(append([]ir.Dim{ir.Unknown}, row.Dims...)...)
-	}
-	t, ok := x.Merge(stacked)
+	t, ok := x.Merge(RowsOf(row, ir.Unknown))
 	if !ok || t.Kind != ir.Tensor || t.Rank() == 0 {
 		return nil, fault.Invalid("%v is not a row of %v", row, x)
 	}
@@ -124,16 +120,7 @@ func evalPutRow(c *Call) error {
 	if rows := x.Shape()[0]; index < 0 || index >= rows {
 		return fault.Invalid("index %d is outside the %d rows", index, rows)
 	}
-	placeRows(out, 0, x)
-	placeRows(out, index*row.Len(), row)
+	copyAll(out, x)
+	copyRun(out, index*row.Len(), row, 0, row.Len())
 	return nil
-}
-
-// placeRows copies all of rows into t, from element at on.
-func placeRows(t *tensor.Tensor, at int, rows *tensor.Tensor) {
-	if t.DType() == tensor.String {
-		copy(valuesOf[string](t)[at:], valuesOf[string](rows))
-		return
-	}
-	copy(t.Bytes()[at*t.DType().Size():], rows.Bytes())
 }

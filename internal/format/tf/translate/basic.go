@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -28,7 +29,12 @@ func basicOps() Table {
 
 func forward(n *Node) []*ir.Value { return n.Inputs[:len(n.Outputs)] }
 
-func constant(n *Node) *ir.Value { return n.Constant(n.Attrs.Constant("value")) }
+func constant(n *Node) *ir.Value {
+	if list, isList := n.Attrs["value"].(*graph.List); isList {
+		return constantList(n, list)
+	}
+	return n.Constant(n.Attrs.Constant("value"))
+}
 
 func ensureShape(n *Node) *ir.Value {
 	if n.In(0).Type.Kind != ir.Tensor {

@@ -7,6 +7,8 @@ func families() []Table {
 		stringOps(),
 		tableOps(),
 		exampleOps(),
+		listOps(),
+		tensorArrayOps(),
 		unaryOps(),
 		binaryOps(),
 		reduceOps(),
