@@ -5,7 +5,8 @@ import (
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
-// commonSubexpressions replaces a pure op by an earlier twin that it can see.
+// commonSubexpressions replaces a pure op by an earlier twin that it can see. Shapes are twins if
+// they have the same sizes, however they were computed.
 func commonSubexpressions(j *job) (bool, error) {
 	return j.eachBody(func(body *ir.Region) (bool, error) {
 		return mergeTwins(body), nil

@@ -10,7 +10,8 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// An opKey is equal for ops without regions that apply one opcode and attributes to the same values.
+// An opKey is equal for ops without regions that apply one opcode and attributes to the same values,
+// and for those whose result is known to be the same sizes.
 type opKey struct {
 	code    ir.Opcode
 	first   [3]*ir.Value
@@ -19,6 +20,11 @@ type opKey struct {
 }
 
 func keyOf(op *ir.Op) opKey {
+	if len(op.Results) == 1 {
+		if v := op.Result(); len(v.Elements) > 0 && !slices.Contains(v.Elements, ir.Unknown) {
+			return opKey{rest: fmt.Sprint(v.Type, v.Elements)}
+		}
+	}
 	key := opKey{code: op.Code, results: len(op.Results)}
 	rest := appendAttrs(nil, op.Attrs)
 	for _, arg := range op.Args[copy(key.first[:], op.Args):] {

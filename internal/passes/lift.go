@@ -13,7 +13,7 @@ import (
 // value that branches return and loops carry, so state does not split an island. Nobody can tell
 // that the writes come late: a run that fails has written nothing anyway.
 func lift(j *job) (bool, error) {
-	if holdsAny(j.module, []ir.Opcode{ops.CallFunc}) {
+	if j.holdsAny([]ir.Opcode{ops.CallFunc}) {
 		return false, nil
 	}
 	body := j.module.Entry().Body

@@ -12,29 +12,33 @@ func (j *job) rewrite(rule func(b *ops.Builder, op *ir.Op) []*ir.Value) (changed
 	return j.eachBody(func(body *ir.Region) (bool, error) { return ops.Rewrite(body, rule) })
 }
 
-// A peephole is what a rule for an op of one result works with.
+// A peephole is what a rule for an op of one result works with. A rule adds ops and never changes one.
 type peephole struct {
 	*ops.Builder
+	stage  stage
 	folder *folder
 	uses   map[*ir.Value]int
 }
 
+// A rule returns the value that replaces op's result, or nil.
+type rule func(p *peephole, op *ir.Op) *ir.Value
+
 // peepholes offers rule each unquantized op of one result. A replacement of which less is known
 // than of the original is dropped, so rules need not mind unknown sizes.
-func (j *job) peepholes(rule func(p *peephole, op *ir.Op) *ir.Value) (changed bool, err error) {
-	p := &peephole{folder: newFolder(j)}
+func (j *job) peepholes(rule rule) (changed bool, err error) {
+	p := &peephole{stage: j.stage, folder: newFolder(j)}
 	return j.eachBody(func(body *ir.Region) (bool, error) {
 		p.uses = body.Uses()
 		return ops.Rewrite(body, func(b *ops.Builder, op *ir.Op) []*ir.Value {
-			if len(op.Results) != 1 || isQuantized(op) {
+			if len(op.Results) != 1 || len(op.Args) == 0 || isQuantized(op) {
 				return nil
 			}
 			p.Builder = b
 			replacement := rule(p, op)
-			if replacement == nil || !implies(replacement.Type, op.Result().Type) {
+			if replacement == nil || replacement == op.Result() || !implies(replacement.Type, op.Result().Type) {
 				return nil
 			}
-			p.uses[replacement] += p.uses[op.Result()]
+			p.uses[replacement] = max(p.uses[replacement]-1, 0) + p.uses[op.Result()]
 			return []*ir.Value{replacement}
 		})
 	})
@@ -59,19 +63,15 @@ func (p *peephole) fold(code ir.Opcode, args ...*ir.Value) *ir.Value {
 	return v
 }
 
-// reshape adds x in another shape, unless it has that shape. It looks through earlier reshapes.
-func (p *peephole) reshape(x *ir.Value, shape ...int) *ir.Value {
-	if inner := x.From(reshapes...); inner != nil && inner.Args[0].Type.Count().Same(x.Type.Count()) {
-		x = inner.Args[0]
-	}
-	if x.Type.IsStatic() && slices.Equal(x.Type.Shape(), shape) {
-		return x
-	}
-	return p.fold(ops.Reshape, x, p.Ints(shape...))
+// like adds an op that does what op does, to other arguments.
+func (p *peephole) like(op *ir.Op, args ...*ir.Value) *ir.Value {
+	return p.Append(&ir.Op{Code: op.Code, Attrs: op.Attrs, Args: args, Source: op.Source}, 1)[0]
 }
 
-// reshapes are the ops that keep their first argument's elements in order.
-var reshapes = []ir.Opcode{ops.Reshape, ops.ExpandDims, ops.Squeeze}
+// likeWith adds op with other attributes and another first argument.
+func (p *peephole) likeWith(op *ir.Op, attrs ir.Attrs, x *ir.Value) *ir.Value {
+	return p.like(&ir.Op{Code: op.Code, Attrs: attrs, Source: op.Source}, slices.Concat([]*ir.Value{x}, op.Args[1:])...)
+}
 
 // implies reports whether every value of type t has type u.
 func implies(t, u ir.Type) bool {
@@ -90,11 +90,13 @@ func splice(b *ops.Builder, r *ir.Region) []*ir.Value {
 	return append([]*ir.Value{}, r.Results...) // Not nil, which would keep the op.
 }
 
-// definedIn returns the set of values that r and its nested regions define.
-func definedIn(r *ir.Region) map[*ir.Value]bool {
+// definedIn returns the set of values that the regions of op define.
+func definedIn(op *ir.Op) map[*ir.Value]bool {
 	defined := map[*ir.Value]bool{}
-	for v := range r.Values() {
-		defined[v] = true
+	for _, r := range op.Regions {
+		for v := range r.Values() {
+			defined[v] = true
+		}
 	}
 	return defined
 }

@@ -31,10 +31,11 @@ type pass struct {
 }
 
 var (
-	branches = []ir.Opcode{ops.If, ops.Case}
-	loops    = []ir.Opcode{ops.While}
-	control  = []ir.Opcode{ops.If, ops.Case, ops.While}
-	linear   = []ir.Opcode{ops.Conv, ops.MatMul}
+	branches   = []ir.Opcode{ops.If, ops.Case}
+	loops      = []ir.Opcode{ops.While}
+	control    = []ir.Opcode{ops.If, ops.Case, ops.While}
+	listMakers = []ir.Opcode{ops.ListNew, ops.ListFromRows}
+	linear     = []ir.Opcode{ops.Conv, ops.MatMul}
 )
 
 // pipeline lists the passes in the order they run. A name may stand twice.
@@ -46,11 +47,20 @@ var pipeline = []pass{
 	{name: "lift", run: lift, stages: optimized, needs: []ir.Opcode{ops.Variable}, reveals: true, fallback: true},
 	{name: "fold", run: fold, stages: always},
 	{name: "take-branches", run: takeBranches, stages: always, needs: branches, reveals: true, repeats: true},
-	{name: "dead-code", run: deadCode, stages: always},
+	{name: "dilate", run: dilate, stages: running, needs: []ir.Opcode{ops.Conv}, fallback: true},
+	{name: "lower-einsum", run: lowerEinsum, stages: running, needs: []ir.Opcode{ops.Einsum}, fallback: true, reveals: true},
+	{name: "simplify", run: simplify, stages: always, reveals: true},
+	{name: "sink-transposes", run: sinkTransposes, stages: running, needs: []ir.Opcode{ops.Transpose}, fallback: true},
 	{name: "fold", run: fold, stages: always},
 	{name: "cse", run: commonSubexpressions, stages: always},
 	{name: "dead-code", run: deadCode, stages: always},
-	{name: "dead-code", run: deadCode, stages: always},
+	{name: "fold-pad", run: foldPad, stages: running, needs: []ir.Opcode{ops.Pad}, fallback: true},
+	{name: "dead-code", run: deadCode, stages: running},
+	{name: "fold-batch-norm", run: foldScales, stages: running, fallback: true},
+	{name: "hoist", run: hoist, stages: running, needs: loops, fallback: true},
+	{name: "dense-lists", run: denseLists, stages: running, needs: listMakers, fallback: true, reveals: true, repeats: true},
+	{name: "hoist-projections", run: hoistProjections, stages: running, needs: loops, fallback: true},
+	{name: "dead-code", run: deadCode, stages: running},
 	{name: "outline", run: outline, stages: disabled, needs: control},
 }
 
@@ -61,4 +71,11 @@ var precedences = []struct{ first, then, why string }{
 	{"trace", "lift", "a variable whose handle enters a loop is not lifted"},
 	{"freeze", "fold", "weights must be constants to be folded"},
 	{"fold", "take-branches", "most conditions are computed from shapes"},
+	{"dilate", "fold-pad", "the padding lies before the move to the batch"},
+	{"lower-einsum", "sink-transposes", "the transposes of one einsum cancel those of the next"},
+	{"sink-transposes", "fold-batch-norm", "a scale must follow its convolution directly"},
+	{"dead-code", "fold-batch-norm", "a dead use would make a result look shared"},
+	{"hoist", "dense-lists", "a loop that reads a variable stays on the host"},
+	{"hoist", "hoist-projections", "weights must be defined before the loop"},
+	{"hoist", "outline", "nothing moves across a call"},
 }

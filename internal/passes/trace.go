@@ -5,11 +5,13 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
 )
 
 // trace follows the values that merely pass through a loop or a branch, and has their users take
 // them from where they were made. After inlining, that is all the alias analysis that resources
-// need: a handle that can only be one variable or table becomes that op's result.
+// need: a handle that can only be one variable or table becomes that op's result. A loop's twin
+// values, such as the two counters that TensorFlow gives a recurrent layer, become one.
 func trace(j *job) (bool, error) {
 	return j.rewrite(func(b *ops.Builder, op *ir.Op) []*ir.Value {
 		if !slices.Contains(control, op.Code) {
@@ -31,13 +33,31 @@ func trace(j *job) (bool, error) {
 
 func traceLoop(loop *ir.Op, origins ir.Mapping) {
 	condition, body := loop.Regions[0], loop.Regions[1]
+	first := map[course]int{}
 	for i, initial := range loop.Args {
 		if next := body.Results[i]; next == body.Params[i] || alike(next, initial) {
 			origins[condition.Params[i]], origins[body.Params[i]], origins[loop.Results[i]] = initial, initial, initial
+		} else if twin, seen := first[courseOf(loop, i)]; seen {
+			origins[condition.Params[i]], origins[body.Params[i]], origins[loop.Results[i]] = condition.Params[twin], body.Params[twin], loop.Results[twin]
+		} else {
+			first[courseOf(loop, i)] = i
 		}
 	}
 	origins.Apply(condition)
 	origins.Apply(body)
+}
+
+// A course is equal for two values of a loop that are equal in every trip.
+type course struct {
+	initial, next *ir.Value
+	counter       tensor.DType
+}
+
+func courseOf(loop *ir.Op, i int) course {
+	if isCounter(loop, i) {
+		return course{counter: loop.Args[i].Type.DType}
+	}
+	return course{initial: loop.Args[i], next: loop.Regions[1].Results[i]}
 }
 
 func traceBranches(b *ops.Builder, op *ir.Op, origins ir.Mapping) {
@@ -49,7 +69,7 @@ func traceBranches(b *ops.Builder, op *ir.Op, origins ir.Mapping) {
 		switch {
 		case same && len(op.Regions) > 1: // Only an outer value is visible in two branches.
 			origins[op.Results[i]] = first
-		case twins && isLeaf(first):
+		case twins && isLeaf(first.Def):
 			origins[op.Results[i]] = b.Op(first.Def.Code, first.Def.Attrs)
 		}
 	}
@@ -57,10 +77,9 @@ func traceBranches(b *ops.Builder, op *ir.Op, origins ir.Mapping) {
 
 // alike reports whether v and w are one value, or the same constant or handle made twice.
 func alike(v, w *ir.Value) bool {
-	return v == w || isLeaf(v) && isLeaf(w) && keyOf(v.Def) == keyOf(w.Def)
+	return v == w || isLeaf(v.Def) && isLeaf(w.Def) && keyOf(v.Def) == keyOf(w.Def)
 }
 
-func isLeaf(v *ir.Value) bool {
-	op := v.Def
+func isLeaf(op *ir.Op) bool {
 	return op != nil && len(op.Args) == 0 && len(op.Regions) == 0 && len(op.Results) == 1 && ops.EffectOf(op) == ops.Pure
 }

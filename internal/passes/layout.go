@@ -1,0 +1,109 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+// The reshapes and transposes that rules add. Each merges with the one before it, and is left out
+// where it would do nothing.
+
+// reshapes are the ops that keep their first argument's elements in order.
+var reshapes = []ir.Opcode{ops.Reshape, ops.ExpandDims, ops.Squeeze}
+
+// unreshaped returns the value that x is a reshape of, or else x.
+func unreshaped(x *ir.Value) *ir.Value {
+	if inner := x.From(reshapes...); inner != nil && inner.Args[0].Type.Count().Same(x.Type.Count()) {
+		return inner.Args[0]
+	}
+	return x
+}
+
+// reshape adds x in another shape, of which one size may be -1.
+func (p *peephole) reshape(x *ir.Value, shape ...int) *ir.Value {
+	if x = unreshaped(x); x.Type.IsStatic() && slices.Equal(x.Type.Shape(), shape) {
+		return x
+	}
+	return p.fold(ops.Reshape, x, p.Ints(shape...))
+}
+
+// plainShape spells dims as a constant shape for a reshape, if -1 can stand for all that is not constant.
+func plainShape(dims []ir.Dim) ([]int, bool) {
+	shape := ir.Shaped(0, dims...).Sizes(-1)
+	free := slices.Index(shape, -1)
+	return shape, free < 0 || !slices.Contains(shape[free+1:], -1) && !slices.Contains(shape, 0)
+}
+
+// transposeOf returns what v is a transpose of and in which order, or nil.
+func transposeOf(v *ir.Value) (x *ir.Value, order []int) {
+	if op := v.From(ops.Transpose); op != nil && v.Type.Quant == nil {
+		if order, ok := knownAxes(op.Args[1], v.Type.Rank()); ok && op.Args[0].Type.Rank() == len(order) {
+			return op.Args[0], order
+		}
+	}
+	return nil, nil
+}
+
+// transpose adds x with its axes in another order.
+func (p *peephole) transpose(x *ir.Value, order []int) *ir.Value {
+	if inner, first := transposeOf(x); inner != nil {
+		x, order = inner, permuted(first, order)
+	}
+	if slices.IsSorted(order) {
+		return x
+	}
+	if shape, ok := plainShape(permuted(x.Type.Dims, order)); ok && movesNothing(x.Type, order) {
+		return p.reshape(x, shape...)
+	}
+	return p.fold(ops.Transpose, x, p.Ints(order...))
+}
+
+// movesNothing reports whether a transpose of t leaves the elements in their order.
+func movesNothing(t ir.Type, order []int) bool {
+	return slices.IsSorted(slices.DeleteFunc(slices.Clone(order), func(axis int) bool { return t.Dims[axis].Is(1) }))
+}
+
+// knownAxes returns the axes that v lists, counted from the start.
+func knownAxes(v *ir.Value, rank int) ([]int, bool) {
+	axes, ok := ops.KnownInts(v)
+	for i, axis := range axes {
+		if axis < 0 {
+			axes[i] += rank
+		}
+	}
+	return axes, ok && rank >= 0
+}
+
+// permuted returns the items at these positions.
+func permuted[T any](items []T, order []int) []T {
+	picked := make([]T, len(order))
+	for i, position := range order {
+		picked[i] = items[position]
+	}
+	return picked
+}
+
+// inverse returns the order that undoes order.
+func inverse(order []int) []int {
+	undoing := make([]int, len(order))
+	for i, axis := range order {
+		undoing[axis] = i
+	}
+	return undoing
+}
+
+// withRank returns dims with as many leading ones as broadcasting to that rank gives it.
+func withRank(dims []ir.Dim, rank int) []ir.Dim {
+	return append(slices.Repeat([]ir.Dim{ir.Size(1)}, rank-len(dims)), dims...)
+}
+
+// upTo returns 0, 1, ... count-1.
+func upTo(count int) []int {
+	ints := make([]int, count)
+	for i := range ints {
+		ints[i] = i
+	}
+	return ints
+}
