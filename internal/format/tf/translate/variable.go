@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"strings"
+
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -9,19 +11,30 @@ import (
 // variableOps has resource variables and TensorFlow 1's reference variables, which are both
 // handles here. Every change is a read, an ordinary op and a write.
 func variableOps() Table {
-	return Table{
+	table := Table{
 		"VarHandleOp":           one(variable),
 		"Variable":              one(variable),
 		"VariableV2":            one(variable),
 		"VarIsInitializedOp":    direct(ops.IsInitialized),
 		"IsVariableInitialized": direct(ops.IsInitialized),
-		"DisableCopyOnRead":     func(*Node) []*ir.Value { return nil },
+		"DisableCopyOnRead":     nothing,
+
+		"TemporaryVariable":        one(temporaryVariable),
+		"DestroyTemporaryVariable": one(held),
+		"CountUpTo":                one(countUpTo),
+		"ResourceCountUpTo":        one(countUpTo),
+
+		// Runs that change state take turns already, so a critical section needs no lock.
+		"MutexV2":          one(func(n *Node) *ir.Value { return n.Variable(n.ResourceName, ir.Static(tensor.Bool), nil) }),
+		"MutexLock":        one(func(n *Node) *ir.Value { return n.Zero(tensor.Bool) }),
+		"ConsumeMutexLock": nothing,
 
 		"ReadVariableOp": one(held),
 		"VariableShape":  one(func(n *Node) *ir.Value { return n.Cast(n.ShapeOf(held(n)), n.Outputs[0].DType) }),
 		"ResourceGather": one(func(n *Node) *ir.Value {
 			return n.Op(ops.Gather, n.Keep("batch_dims"), held(n), n.In(1), n.Int(n.Attrs.Int("batch_dims")))
 		}),
+		"ResourceGatherNd": one(func(n *Node) *ir.Value { return n.Op(ops.GatherND, badIndices(n), held(n), n.In(1)) }),
 
 		"AssignVariableOp":             assignment(newValue),
 		"Assign":                       assignment(newValue),
@@ -31,7 +44,18 @@ func variableOps() Table {
 		"AssignSub":                    assignment(combinedBy(ops.Sub)),
 		"ResourceApplyGradientDescent": assignment(descended),
 		"ApplyGradientDescent":         assignment(descended),
+		"ResourceStridedSliceAssign":   assignment(withSlice),
+		"StridedSliceAssign":           assignment(withSlice),
 	}
+	for _, prefix := range []string{"Scatter", "ResourceScatter"} {
+		for _, combine := range []string{"Update", "Add", "Sub", "Mul", "Div", "Min", "Max"} {
+			table[prefix+combine] = assignment(scatteredRows(strings.ToLower(combine)))
+		}
+		for _, combine := range []string{"Update", "Add", "Sub", "Min", "Max"} {
+			table[prefix+"Nd"+combine] = assignment(scatteredSlices(strings.ToLower(combine)))
+		}
+	}
+	return table
 }
 
 func variable(n *Node) *ir.Value {
@@ -40,6 +64,19 @@ func variable(n *Node) *ir.Value {
 		t = ir.Unranked(t.DType) // Early graphs spelled an unknown shape as a scalar's.
 	}
 	return n.Variable(n.ResourceName, t, n.Restored)
+}
+
+func nothing(*Node) []*ir.Value { return nil }
+
+func temporaryVariable(n *Node) *ir.Value {
+	return n.Variable("temporary:"+n.Source, n.ShapeAttr("shape", n.Attrs.DType("dtype")), nil)
+}
+
+func countUpTo(n *Node) *ir.Value {
+	count := n.EnsureRank(held(n), 0)
+	limit := n.Cast(n.Int(n.Attrs.Int("limit")), count.Type.DType)
+	n.AssignVariable(n.In(0), n.Require(n.Add(count, n.ScalarLike(count, 1)), n.Less(count, limit), "the counter has reached its limit"))
+	return count
 }
 
 // held reads the variable that is the node's first input.
@@ -70,6 +107,20 @@ func combinedBy(code ir.Opcode) func(n *Node) *ir.Value {
 
 func descended(n *Node) *ir.Value {
 	return combined(n, ops.Sub, n.Mul(n.EnsureRank(n.In(1), 0), n.In(2)))
+}
+
+func withSlice(n *Node) *ir.Value {
+	return n.Op(ops.UpdateSlice, n.Keep(sliceMasks...), append([]*ir.Value{held(n)}, n.Inputs[1:]...)...)
+}
+
+func scatteredRows(combine string) func(n *Node) *ir.Value {
+	return func(n *Node) *ir.Value {
+		return n.Scatter(held(n), n.ExpandDims(n.In(1), -1), n.In(2), ir.Attrs{"combine": combine})
+	}
+}
+
+func scatteredSlices(combine string) func(n *Node) *ir.Value {
+	return func(n *Node) *ir.Value { return n.Scatter(held(n), n.In(1), n.In(2), scatterAttrs(n, combine)) }
 }
 
 // combined applies code to the variable and to x, which TensorFlow does not broadcast.
