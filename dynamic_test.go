@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -79,6 +80,77 @@ func TestALoopWhoseValueGrows(t *testing.T) {
 		_, err := run(40)
 		wantError(t, err, skerry.ErrLimit)
 	})
+}
+
+// growsThroughMatMul doubles its rows n times, in a branch that multiplies the new ones by a matrix.
+const growsThroughMatMul = `func @main(%x: float32[1,2], %n: int32[]) {
+  %zero = const int32[](0)
+  %one = const int32[](1)
+  %swap = const float32[2,2](0, 2, 1, 0)
+  %end, %y = while %zero, %x do (%i: int32[], %a: float32[?,2]) {
+    %more = less %i, %n
+    yield %more
+  } do (%j: int32[], %b: float32[?,2]) {
+    %next = add %j, %one
+    %later = greater %j, %zero
+    %new = if %later do () {
+      %product = matmul %b, %swap
+      yield %product
+    } do () { yield %x }
+    %both = concat %zero, %b, %new
+    yield %next, %both
+  }
+  return %y
+}`
+
+func TestHeavyOpsOnChangingShapesAreCompiled(t *testing.T) {
+	model, products := openText(t, growsThroughMatMul), 0
+	ctx := exec.WithProfile(t.Context(), func(step exec.StepTiming) {
+		if strings.HasPrefix(step.Kernel, "matmul") {
+			products++
+		}
+	})
+	inputs := skerry.Tensors{"x": floats(1, 3).Reshape(1, 2), "n": tensor.Scalar[int32](3)}
+	wantValues[float32](t, must(model.Run(ctx, inputs))["y"], 1, 3, 1, 3, 3, 2, 3, 2, 3, 2, 3, 2, 2, 6, 2, 6)
+	misses := model.Stats().PlanMisses()
+	must(model.Run(ctx, inputs))
+	if again := model.Stats().PlanMisses() - misses; products != 4 || again != 0 {
+		t.Errorf("%d of 4 products ran compiled, and the second run made %d plans", products, again)
+	}
+}
+
+func TestDataThatAlsoDecidesAShapeIsNoPartOfTheKey(t *testing.T) {
+	model := openText(t, `func @main(%x: float32[1,1]) {
+	  %weights = const float32[1,2](1, 10)
+	  %one = const int64[1](1)
+	  %y = matmul %x, %weights
+	  %flat = reshape %x, %one
+	  %size = cast %flat {dtype = int64}
+	  %ones = broadcast %one, %size
+	  return %y, %ones
+	}`)
+	for x := range 5 {
+		out := must(model.Run(t.Context(), skerry.Tensors{"x": floats(float32(x)).Reshape(1, 1)}))
+		wantValues(t, out["y"], float32(x), float32(10*x))
+		wantValues(t, out["ones"], slices.Repeat([]int64{1}, x)...)
+	}
+	if misses := model.Stats().PlanMisses(); misses != 1 {
+		t.Errorf("made %d plans, want 1", misses)
+	}
+}
+
+// BenchmarkNewShape times a run that must plan a dense layer for a size that no cached plan has.
+func BenchmarkNewShape(b *testing.B) {
+	model := openText(b, `func @main(%x: float32[?,2]) {
+	  %weights = const float32[2,2](1, 2, 3, 4)
+	  %product = matmul %x, %weights
+	  %y = tanh %product
+	  return %y
+	}`)
+	values := make([]float32, 2*200)
+	for i := 0; b.Loop(); i = (i + 1) % 200 {
+		must(model.Run(b.Context(), skerry.Tensors{"x": tensor.Of(values[:2*i], i, 2)}))
+	}
 }
 
 // chain returns a model of count ops, each of which is applied to the last one's result.

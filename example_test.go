@@ -51,6 +51,24 @@ func ExampleSignature_RunInto() {
 	// [2.5]
 }
 
+func ExampleModel_Signatures() {
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/ranker")
+	check(err)
+	defer model.Close()
+
+	for _, name := range model.Signatures() {
+		signature, err := model.Signature(ctx, name)
+		check(err)
+		for _, input := range signature.Inputs() {
+			fmt.Println(name, "takes", input.Name(), input)
+		}
+	}
+	// Output:
+	// serving_default takes ids int32[?,2]
+	// examples takes examples string[?]
+}
+
 func ExampleModel_Subgraph() {
 	ctx := context.Background()
 	model, err := skerry.Open(ctx, "testdata/clip.pbtxt")
@@ -86,6 +104,22 @@ func ExampleStream() {
 	// Output:
 	// [1] [3] [10]
 	// [1] [20]
+}
+
+func ExampleEncodeExample() {
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/ranker")
+	check(err)
+	defer model.Close()
+	parse, err := model.Signature(ctx, "examples")
+	check(err)
+
+	example, err := skerry.EncodeExample(map[string]any{"ids": []int{1, 3}})
+	check(err)
+	out, err := parse.Run(ctx, skerry.Tensors{"examples": tensor.Of([][]byte{example})})
+	check(err)
+	fmt.Println(tensor.Values[float32](out["score"]))
+	// Output: [5] <nil>
 }
 
 func ExampleCustomOp() {

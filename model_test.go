@@ -126,6 +126,33 @@ func TestRunIntoReusesWhatFits(t *testing.T) {
 	wantNoAllocation(t, openPath(t, "testdata/ranker"), skerry.Tensors{"ids": tensor.Of([]int32{2, 3}, 1, 2)})
 }
 
+func TestQuantizedPortsTakeAndGiveFloatsOnRequest(t *testing.T) {
+	const doubles = `func @main(%x: int8[?]{0.5:-2}, %plain: int8[1]) {
+	  %y = relabel %x {types = [int8[...]{1:-2}]}
+	  return %y, "same" %plain
+	}`
+	integers, plain := tensor.Of([]int8{-2, 1, -128, 127}), tensor.Of([]int8{7})
+	onEachDevice(t, func(t *testing.T, device skerry.Option) {
+		run := func(x *tensor.Tensor, options ...skerry.Option) *tensor.Tensor {
+			out := must(openText(t, doubles, append(options, device)...).Run(t.Context(), skerry.Tensors{"x": x, "plain": plain}))
+			wantValues[int8](t, out["same"], 7)
+			return out["y"]
+		}
+		wantValues[int8](t, run(floats(0, 1.25, -900, 900), skerry.FloatInputs()), -2, 1, -128, 127)
+		wantValues[float32](t, run(integers, skerry.FloatOutputs()), 0, 3, -126, 129)
+		wantValues[float32](t, run(floats(1.5), skerry.FloatInputs(), skerry.FloatOutputs()), 3)
+	})
+	signature := must(openText(t, doubles, skerry.FloatOutputs()).Signature(t.Context(), ""))
+	if scale, zeroPoint := signature.Inputs()[0].Quantization(); scale != 0.5 || zeroPoint != -2 {
+		t.Errorf("got scale %v and zero point %v", scale, zeroPoint)
+	}
+	if output := signature.Outputs()[0]; output.String() != "float32[?]" {
+		t.Errorf("got the output %v", output)
+	}
+	_, err := signature.Run(t.Context(), skerry.Tensors{"x": floats(1), "plain": plain})
+	wantError(t, err, skerry.ErrInvalidInput, "int8[?]", "float inputs")
+}
+
 func TestPlansAreCachedAndBounded(t *testing.T) {
 	model := openText(t, sum)
 	signature := must(model.Signature(t.Context(), ""))

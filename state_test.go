@@ -3,6 +3,7 @@ package skerry_test
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -130,4 +131,72 @@ func TestWarmStatefulRunsAllocateNothing(t *testing.T) {
 	  }
 	  return %end
 	}`), skerry.Tensors{"n": tensor.Scalar[int32](9)})
+}
+
+// scatters adds x to some of a large variable's elements, and returns the first four from before and after.
+const scatters = `func @main(%at: int32[2,1], %x: float32[2]) {
+  %zero = const int32[](0)
+  %first = const int32[4](0, 1, 2, 3)
+  %v = variable {name = "v", types = [float32[20000]], initial = float32[20000](ZEROS)}
+  %old = read_variable %v
+  %before = gather %old, %first, %zero
+  %new = scatter %old, %at, %x {combine = "add"}
+  assign_variable %v, %new
+  %after = gather %new, %first, %zero
+  %y = custom %x {_op = "Go", _types = [float32[2]]}
+  return %before, %after
+}`
+
+func TestUpdatesInPlaceCanBeUndone(t *testing.T) {
+	text := strings.Replace(scatters, "ZEROS", strings.Repeat("0, ", 19999)+"0", 1)
+	onEachDevice(t, func(t *testing.T, device skerry.Option) {
+		var failure error
+		model := openText(t, text, device, goOp(func(x *tensor.Tensor) ([]*tensor.Tensor, error) { return []*tensor.Tensor{x}, failure }))
+		add := func(at ...int32) (skerry.Tensors, error) {
+			return model.Run(t.Context(), skerry.Tensors{"at": tensor.Of(at, 2, 1), "x": floats(1, 10)})
+		}
+		for round := float32(0); round < 3; round++ {
+			_, err := add(1, 20000)
+			wantError(t, err, skerry.ErrInvalidInput, "20000")
+			failure = skerry.ErrLimit
+			_, err = add(1, 1)
+			wantError(t, err, skerry.ErrLimit)
+
+			failure = nil
+			out := must(add(0, 2))
+			wantValues(t, out["before"], round, 0, 10*round, 0)
+			wantValues(t, out["after"], round+1, 0, 10*round+10, 0)
+		}
+		out := must(model.NewStream().Run(t.Context(), skerry.Tensors{"at": tensor.Of([]int32{3, 3}, 2, 1), "x": floats(1, 10)}))
+		wantValues[float32](t, out["after"], 0, 0, 0, 11)
+	})
+}
+
+func TestFreshStateForgetsEachRun(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, device skerry.Option) {
+		model := openPath(t, "testdata/counter", device, skerry.FreshState())
+		var group sync.WaitGroup
+		for caller := range 4 {
+			group.Go(func() {
+				for range 20 {
+					wantValues(t, must(model.Run(t.Context(), scalarX(float32(caller))))["total"], float32(caller))
+				}
+			})
+		}
+		group.Wait()
+	})
+	wantNoAllocation(t, openPath(t, "testdata/counter", skerry.FreshState()), scalarX(1))
+}
+
+func TestAVariableOfAnyShapeAllocatesNothingOnceItsShapeIsChecked(t *testing.T) {
+	model := openText(t, `func @main(%x: float32[2]) {
+	  %v = variable {name = "v", types = [float32[...]], initial = float32[2](1, 2)}
+	  %any = read_variable %v
+	  %old = ensure_shape %any {types = [float32[2]]}
+	  %new = add %old, %x
+	  assign_variable %v, %new
+	  return %new
+	}`)
+	wantValues[float32](t, must(model.Run(t.Context(), skerry.Tensors{"x": floats(1, 1)}))["new"], 2, 3)
+	wantNoAllocation(t, model, skerry.Tensors{"x": floats(1, 1)})
 }

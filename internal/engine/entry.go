@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/skerry-ml/skerry/internal/exec"
@@ -29,10 +30,9 @@ type imported struct {
 
 // compiled is an entry in which the variables that nothing writes are frozen.
 type compiled struct {
+	exec.Job
 	written *nameSet // What the model was known to write. A later entry may add to that.
 	module  *ir.Module
-	program *exec.Program
-	access  exec.Access
 }
 
 func (m *Model) newEntry(signature format.Signature) *Entry {
@@ -41,27 +41,33 @@ func (m *Model) newEntry(signature format.Signature) *Entry {
 
 // Run runs e on state. It writes into those tensors of outputs that have the right shape, and adds the others.
 func (e *Entry) Run(ctx context.Context, state *exec.State, inputs, outputs map[string]*tensor.Tensor) error {
-	return e.model.guarded(func() error {
-		c, err := e.current(ctx)
-		if err != nil {
+	for {
+		if err := e.model.guarded(func() error { return e.run(ctx, state, inputs, outputs) }); !errors.Is(err, exec.ErrOutdated) {
 			return err
 		}
-		w := e.model.Acquire()
-		defer e.model.Release(w)
-		if err := e.bindInputs(w, inputs); err != nil {
-			return err
-		}
-		if err := e.bindOutputs(w, outputs); err != nil {
-			return err
-		}
-		if err := w.Run(ctx, c.program, state, c.access); err != nil {
-			return err
-		}
-		for i := 0; w.Replaced && i < len(e.Outputs); i++ {
-			outputs[e.Outputs[i].Name] = w.Results[i]
-		}
-		return nil
-	})
+	}
+}
+
+func (e *Entry) run(ctx context.Context, state *exec.State, inputs, outputs map[string]*tensor.Tensor) error {
+	c, err := e.current(ctx)
+	if err != nil {
+		return err
+	}
+	w := e.model.Acquire()
+	defer e.model.Release(w)
+	if err := e.bindInputs(w, inputs); err != nil {
+		return err
+	}
+	if err := e.bindOutputs(w, outputs); err != nil {
+		return err
+	}
+	if err := w.Run(ctx, &c.Job, state); err != nil {
+		return err
+	}
+	for i := 0; w.Replaced && i < len(e.Outputs); i++ {
+		outputs[e.Outputs[i].Name] = w.Results[i]
+	}
+	return nil
 }
 
 // Prepare compiles e for inputs of these shapes. An input with no free size may be left out.
@@ -71,7 +77,7 @@ func (e *Entry) Prepare(ctx context.Context, shapes map[string][]int) error {
 		if err != nil {
 			return err
 		}
-		return c.program.Prepare(ctx, types)
+		return c.Program.Prepare(ctx, types)
 	})
 }
 
@@ -80,7 +86,7 @@ func (e *Entry) Explain(ctx context.Context, shapes map[string][]int) (explanati
 	err = e.withProgram(ctx, func(c *compiled) error {
 		types, err := e.inputTypes(shapes, true)
 		if err == nil {
-			explanation, err = c.program.Explain(ctx, types)
+			explanation, err = c.Program.Explain(ctx, types)
 		}
 		return err
 	})
@@ -106,13 +112,12 @@ func (e *Entry) withProgram(ctx context.Context, use func(*compiled) error) erro
 	})
 }
 
-// current returns e compiled for what is now known of the model's writes. A run that still uses
-// the form before is right too: it began before any such write could.
+// current returns e compiled for what is now known of the model's writes.
 func (e *Entry) current(ctx context.Context) (*compiled, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if c := e.compiled.Load(); c != nil && c.written == e.model.written.Load() {
+	if c := e.compiled.Load(); c != nil && !c.Outdated() {
 		return c, nil
 	}
 	select {
@@ -156,9 +161,10 @@ func (e *Entry) adopt(ctx context.Context, module *ir.Module) error {
 
 func (e *Entry) compile(ctx context.Context, written *nameSet) (*compiled, error) {
 	usage := e.imported.usage
-	c := &compiled{written: written, module: e.imported.module, access: usage.access(*written)}
+	c := &compiled{written: written, module: e.imported.module}
+	c.Access, c.Outdated = usage.access(*written), func() bool { return e.model.written.Load() != written }
 	if old := e.compiled.Load(); old != nil && usage.countIn(*old.written) == usage.countIn(*written) {
-		c.module, c.program = old.module, old.program
+		c.module, c.Program = old.module, old.Program
 		return c, nil
 	}
 	if e.model.Compiles() {
@@ -169,6 +175,6 @@ func (e *Entry) compile(ctx context.Context, written *nameSet) (*compiled, error
 			return nil, err
 		}
 	}
-	c.program = e.model.Program(c.module)
+	c.Program = e.model.Program(c.module)
 	return c, nil
 }

@@ -125,7 +125,11 @@ func check(role string, port *format.Port, t *tensor.Tensor) error {
 }
 
 func mismatch(role string, port *format.Port, got ir.Type) error {
-	return fault.Invalid("%s %q must be %s, but got %v", role, port.Name, Describe(port.Type), got)
+	remedy := ""
+	if port.Type.Quant != nil && got.DType.IsFloat() {
+		remedy = "; it is quantized, so open the model with the option for float " + role + "s, or use its scale and zero point"
+	}
+	return fault.Invalid("%s %q must be %s, but got %v%s", role, port.Name, Describe(port.Type), got, remedy)
 }
 
 // nameError says how the given names fail to match the ports: one is unknown, repeated or missing.

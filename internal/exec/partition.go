@@ -35,13 +35,14 @@ func (s stage) next(p place) stage { return s + stage((p-s.place()+places)%place
 type partitioner struct {
 	device       Device
 	allowDynamic bool
+	updates      map[*ir.Op]update
 	reasons      map[*ir.Op]string
 }
 
 // partition gathers the ops of body, and of the regions that stay on the host, into islands. It
 // returns why each other op was left out.
 func partition(body *ir.Region, device Device, allowDynamic bool) map[*ir.Op]string {
-	p := partitioner{device, allowDynamic, map[*ir.Op]string{}}
+	p := partitioner{device, allowDynamic, findUpdates(body), map[*ir.Op]string{}}
 	p.region(body)
 	return p.reasons
 }
@@ -85,7 +86,11 @@ func (p partitioner) schedule(r *ir.Region) schedule {
 		for _, v := range operands {
 			at = max(at, s.stageOf[v.Def])
 		}
-		at = at.next(p.place(op, operands, s.stageOf))
+		if later, ok := p.scheduleUpdate(op, at, s.stageOf); ok {
+			at = later
+		} else {
+			at = at.next(p.place(op, operands, s.stageOf))
+		}
 		if ops.EffectOf(op) != ops.Pure {
 			at = max(at, lastEffect)
 			lastEffect = at

@@ -131,7 +131,7 @@ func (e *Executor) Initialize(ctx context.Context, m *ir.Module) (map[string]ops
 	w := once.Acquire()
 	defer w.forgetRun()
 	w.Results = make([]*tensor.Tensor, len(m.Entry().Outputs))
-	if err := w.Run(ctx, once.Program(m), state, WriteAccess); err != nil {
+	if err := w.Run(ctx, &Job{Program: once.Program(m), Access: WriteAccess}, state); err != nil {
 		return nil, err
 	}
 	contents := map[string]ops.Datum{}

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"math"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 
@@ -64,6 +65,9 @@ type transaction struct {
 	access    Access
 	workspace *Workspace
 	changed   []*cell
+
+	overwritten [][]byte // The parts of variables that have been changed in place,
+	saved       []byte   // and what they held, end to end.
 }
 
 func (t *transaction) begin(ctx context.Context, state *State, access Access, w *Workspace) error {
@@ -85,6 +89,11 @@ func (t *transaction) commit() {
 
 // end undoes whatever has not been committed, and gives up the turn.
 func (t *transaction) end() {
+	for _, part := range slices.Backward(t.overwritten) {
+		start := len(t.saved) - len(part)
+		copy(part, t.saved[start:])
+		t.saved = t.saved[:start]
+	}
 	for _, c := range t.changed {
 		c.finish(c.before, c.contents)
 	}
@@ -97,7 +106,8 @@ func (t *transaction) end() {
 
 func (t *transaction) forgetChanges() {
 	clear(t.changed)
-	t.changed = t.changed[:0]
+	clear(t.overwritten)
+	t.changed, t.overwritten, t.saved = t.changed[:0], t.overwritten[:0], t.saved[:0]
 }
 
 func (c *cell) finish(kept, dropped ops.Datum) {
@@ -120,7 +130,7 @@ func (t *transaction) Load(name string) ops.Datum {
 func (t *transaction) Store(name string, contents ops.Datum) {
 	c := t.change(name)
 	value, ok := contents.(*tensor.Tensor)
-	if ok && value != c.offered {
+	if ok && value != c.offered && contents != c.contents {
 		own := c.takeSpare(value.DType(), value.Shape())
 		if own == nil {
 			own = tensor.Zeros(value.DType(), value.Shape()...)
@@ -129,6 +139,16 @@ func (t *transaction) Store(name string, contents ops.Datum) {
 		contents = own
 	}
 	c.contents = contents
+}
+
+// own stores value, and returns the state's own copy of it, which may be changed once save has seen the place.
+func (t *transaction) own(name string, value *tensor.Tensor) *tensor.Tensor {
+	t.Store(name, value)
+	return t.Load(name).(*tensor.Tensor)
+}
+
+func (t *transaction) save(part []byte) {
+	t.overwritten, t.saved = append(t.overwritten, part), append(t.saved, part...)
 }
 
 // offer returns a tensor that Store will take as the variable's contents with no copy.

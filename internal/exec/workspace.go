@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -52,10 +53,22 @@ type level struct {
 	oversizedRuns int
 }
 
-// Run runs p on w.Args, and leaves w.Results. If it fails, the state is as it was.
-func (w *Workspace) Run(ctx context.Context, p *Program, state *State, access Access) error {
+// A Job is a program, and the terms on which it uses state.
+type Job struct {
+	Program *Program
+	Access  Access
+	// Outdated, if set, is asked once the run has its turn: a variable that the program takes for
+	// a constant may have found a writer by then.
+	Outdated func() bool
+}
+
+// ErrOutdated is the error of a job that has done nothing because it is outdated.
+var ErrOutdated = errors.New("the program is outdated")
+
+// Run runs job on w.Args, and leaves w.Results. If it fails, the state is as it was.
+func (w *Workspace) Run(ctx context.Context, job *Job, state *State) error {
 	w.run = Run{Context: ctx, Threads: w.executor.threads, Profile: profileOf(ctx)}
-	plan, err := w.planFor(p, w.Args)
+	plan, err := w.planFor(job.Program, w.Args)
 	if err != nil {
 		return err
 	}
@@ -69,10 +82,13 @@ func (w *Workspace) Run(ctx context.Context, p *Program, state *State, access Ac
 		}
 		state = w.fresh
 	}
-	if err := w.transaction.begin(ctx, state, access, w); err != nil {
+	if err := w.transaction.begin(ctx, state, job.Access, w); err != nil {
 		return err
 	}
 	defer w.transaction.end()
+	if job.Access != NoAccess && job.Outdated != nil && job.Outdated() {
+		return ErrOutdated
+	}
 	w.depth++
 	defer w.leave(f)
 	if err := f.run(w, w.Args); err != nil {

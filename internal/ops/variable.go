@@ -56,6 +56,12 @@ func (b *Builder) AssignVariable(handle, value *ir.Value) {
 	b.OpN(0, AssignVariable, nil, handle, value)
 }
 
+// EachScatteredInto visits the parts of x, which holds no strings, that a Scatter op changes.
+func EachScatteredInto(op *ir.Op, x, indices *tensor.Tensor, visit func(part []byte)) error {
+	size := x.DType().Size()
+	return eachSliceAt(x.Shape(), indices, op.Attrs, func(start, _, count int) { visit(x.Bytes()[start*size:][:count*size]) })
+}
+
 func variableDefs() []Def {
 	return []Def{variableDef(), readVariableDef(), assignVariableDef(), isInitializedDef()}
 }
