@@ -26,3 +26,6 @@ func Map(file *os.File) (*Block, error) {
 
 // Release drops the resident pages within part of a block from Map. Reading brings them back.
 func Release([]byte) {}
+
+// ReadAhead does nothing where files are read whole.
+func ReadAhead([]byte, bool) {}

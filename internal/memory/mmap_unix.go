@@ -51,10 +51,21 @@ func Map(file *os.File) (*Block, error) {
 }
 
 // Release drops the resident pages within part of a block from Map. Reading brings them back.
-func Release(part []byte) {
+func Release(part []byte) { advise(part, unix.MADV_DONTNEED) }
+
+// ReadAhead says whether touching a page within part of a block from Map also reads those near it. At first it does.
+func ReadAhead(part []byte, on bool) {
+	if on {
+		advise(part, unix.MADV_NORMAL)
+	} else {
+		advise(part, unix.MADV_RANDOM)
+	}
+}
+
+func advise(part []byte, advice int) {
 	page := os.Getpagesize()
 	if skip := padding(part, page); len(part) >= skip+page {
-		_ = unix.Madvise(part[skip:][:(len(part)-skip)/page*page], unix.MADV_DONTNEED) // Only advice.
+		_ = unix.Madvise(part[skip:][:(len(part)-skip)/page*page], advice) // Only advice.
 	}
 }
 

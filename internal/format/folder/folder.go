@@ -165,6 +165,13 @@ func (f File) Release(part []byte) {
 	}
 }
 
+// ReadAhead says whether reading from part of the file should also bring in what lies near.
+func (f File) ReadAhead(part []byte, on bool) {
+	if f.block != nil {
+		memory.ReadAhead(part, on)
+	}
+}
+
 // Text returns the contents as UTF-8, without a byte order mark.
 func (f File) Text() ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Bytes)

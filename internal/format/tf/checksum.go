@@ -2,6 +2,7 @@ package tf
 
 import (
 	"github.com/skerry-ml/skerry/internal/format/tf/bundle"
+	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -18,7 +19,7 @@ func verifyLarge(body *ir.Region) error {
 	}
 	for op := range body.Walk() {
 		if len(op.Results) == 1 && uses[op.Result()] > 0 {
-			if stored := storedValue(op.Result()); stored != nil {
+			if stored := translate.Stored(op.Result()); stored != nil {
 				if err := bundle.Verify(stored); err != nil {
 					return err
 				}
@@ -26,15 +27,4 @@ func verifyLarge(body *ir.Region) error {
 		}
 	}
 	return nil
-}
-
-// storedValue returns what the model's files hold for a constant, a variable or a read of one, or nil.
-func storedValue(v *ir.Value) *ir.Constant {
-	if read := v.From(ops.ReadVariable); read != nil {
-		v = read.Args[0]
-	}
-	if variable := v.From(ops.Variable); variable != nil {
-		return variable.Attrs.Constant("initial")
-	}
-	return v.Constant
 }

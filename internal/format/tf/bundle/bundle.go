@@ -139,7 +139,13 @@ func (b *Bundle) load(key Key) (*ir.Constant, error) {
 	case count*t.DType.Size() <= maxChecked:
 		return constant, whole.verify()
 	}
-	ir.Derive(constant, verifierKey{}, func() verifier { return sync.OnceValue(whole.verify) })
+	whole.readAhead(len(whole.unverified) > 1) // Several pieces are copied to join them. One may be wanted by the row.
+	ir.Derive(constant, verifierKey{}, func() verifier {
+		return sync.OnceValue(func() error {
+			whole.readAhead(true)
+			return whole.verify()
+		})
+	})
 	return constant, nil
 }
 
@@ -168,18 +174,28 @@ type storedTensor struct {
 
 func (s *storedTensor) verify() error {
 	for _, entry := range s.unverified {
-		shard := s.shards[entry.ShardId]
-		if masked(checksum(shard, shard.Bytes[entry.Offset:][:entry.Size])) != entry.Crc32C {
+		if shard, data := s.locate(entry); masked(checksum(shard, data)) != entry.Crc32C {
 			return shard.Damaged("tensor %q fails its checksum", s.name)
 		}
 	}
 	return nil
 }
 
+func (s *storedTensor) readAhead(on bool) {
+	for _, entry := range s.unverified {
+		shard, data := s.locate(entry)
+		shard.ReadAhead(data, on)
+	}
+}
+
+func (b *Bundle) locate(entry *pb.BundleEntry) (shard folder.File, data []byte) {
+	shard = b.shards[entry.ShardId]
+	return shard, shard.Bytes[entry.Offset:][:entry.Size]
+}
+
 // read returns the data of one entry.
 func (s *storedTensor) read(entry *pb.BundleEntry, t ir.Type) (*ir.Constant, error) {
-	shard := s.shards[entry.ShardId]
-	data := shard.Bytes[entry.Offset:][:entry.Size]
+	shard, data := s.locate(entry)
 	if t.DType == tensor.String {
 		defer shard.Release(data)
 		values, crc := readStrings(data, t)

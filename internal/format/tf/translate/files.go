@@ -43,15 +43,20 @@ func constantStrings(v *ir.Value) []string {
 	return strings
 }
 
+// Stored returns what the model's files hold for a constant, a variable or a read of one, or nil.
+func Stored(v *ir.Value) *ir.Constant {
+	if read := v.From(ops.ReadVariable); read != nil {
+		v = read.Args[0]
+	}
+	if variable := v.From(ops.Variable); variable != nil {
+		return variable.Attrs.Constant("initial")
+	}
+	return v.Constant
+}
+
 // FileName returns the string that a value always is. TensorFlow 2 keeps an asset's name in a variable.
 func FileName(v *ir.Value) (string, error) {
-	constant := v.Constant
-	if read := v.From(ops.ReadVariable); read != nil {
-		if variable := read.Args[0].From(ops.Variable); variable != nil {
-			constant = variable.Attrs.Constant("initial")
-		}
-	}
-	if constant != nil && constant.Type.Count().Is(1) {
+	if constant := Stored(v); constant != nil && constant.Type.Count().Is(1) {
 		if names, err := tensor.Values[string](constant.Tensor()); err == nil {
 			return names[0], nil
 		}
