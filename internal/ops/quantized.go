@@ -2,8 +2,11 @@ package ops
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/fixed"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -22,6 +25,8 @@ const (
 	QuantizedAdd           ir.Opcode = "quantized_add"
 	QuantizedSub           ir.Opcode = "quantized_sub"
 	QuantizedMul           ir.Opcode = "quantized_mul"
+	QuantizedDiv           ir.Opcode = "quantized_div"  // A divisor of zero fails.
+	QuantizedProd          ir.Opcode = "quantized_prod" // It scales after each factor.
 	QuantizedSum           ir.Opcode = "quantized_sum"
 	QuantizedMean          ir.Opcode = "quantized_mean"
 	// QuantizedAvgPool averages the stored integers, ties away from zero, and only clamps.
@@ -40,6 +45,8 @@ func quantizedDefs() []Def {
 		quantizedBinary(QuantizedAdd, func(r *Requantization, x, y int64) int64 { return r.aligned(0, x) + r.aligned(1, y) }),
 		quantizedBinary(QuantizedSub, func(r *Requantization, x, y int64) int64 { return r.aligned(0, x) - r.aligned(1, y) }),
 		quantizedBinary(QuantizedMul, func(r *Requantization, x, y int64) int64 { return r.centered(0, x) * r.centered(1, y) }),
+		Def{Code: QuantizedDiv, Args: 2, Infer: inferQuantizedBinary, Eval: evalQuantizedDiv},
+		Def{Code: QuantizedProd, Args: 2, ShapeArgs: []int{1}, Infer: quantized(1, inferReduction), Eval: unlessEmpty(evalQuantizedProd)},
 		Def{Code: QuantizedSum, Args: 2, ShapeArgs: []int{1}, Infer: quantized(1, inferReduction), Eval: summed(sum)},
 		Def{Code: QuantizedMean, Args: 2, ShapeArgs: []int{1}, Infer: quantized(1, inferReduction), Eval: summed(sum)},
 		Def{Code: QuantizedAvgPool, Args: 1, Infer: quantized(1, checked(inferQuantizedPool, wantPool)), Eval: evalQuantizedAvgPool},
@@ -129,17 +136,51 @@ func centered(t *tensor.Tensor, zeroPoint int) *tensor.Tensor {
 }
 
 func quantizedBinary(code ir.Opcode, combine func(r *Requantization, x, y int64) int64) Def {
-	return Def{
-		Code: code, Args: 2, Total: true,
-		Infer: quantized(2, func(op *ir.Op) ([]ir.Type, error) {
-			t, err := broadcastType(op.Args[0].Type.DType, op.Args)
-			return []ir.Type{t}, cmp.Or(err, wantSameDType(op.Args...))
-		}),
-		Eval: func(c *Call) error {
-			r := RequantizationOf(c.Op)
-			return zip(func(x, y int64) int64 { return r.Apply(combine(&r, x, y), 0) })(c)
-		},
+	return Def{Code: code, Args: 2, Total: true, Infer: inferQuantizedBinary, Eval: func(c *Call) error {
+		r := RequantizationOf(c.Op)
+		return zip(func(x, y int64) int64 { return r.Apply(combine(&r, x, y), 0) })(c)
+	}}
+}
+
+var inferQuantizedBinary = quantized(2, func(op *ir.Op) ([]ir.Type, error) {
+	t, err := broadcastType(op.Args[0].Type.DType, op.Args)
+	return []ir.Type{t}, cmp.Or(err, wantSameDType(op.Args...))
+})
+
+func evalQuantizedDiv(c *Call) error {
+	r := RequantizationOf(c.Op)
+	if slices.Contains(IntsOf(c.In(1)), r.InputZeroPoints[1]) {
+		return fault.Invalid("it divides by zero")
 	}
+	return zip(func(x, y int64) int64 {
+		dividend, divisor := int32(r.centered(0, x)), int32(r.centered(1, y))
+		if divisor < 0 {
+			dividend, divisor = -dividend, -divisor
+		}
+		reciprocal, headroom := fixed.Reciprocal(divisor, 31), bits.LeadingZeros32(uint32(max(dividend, ^dividend)))-1
+		quotient := fixed.Mul(dividend<<headroom, reciprocal.Mantissa)
+		return r.finish(r.Multipliers[0].Doubled(reciprocal.Shift - headroom).Scale(quotient))
+	})(c)
+}
+
+func evalQuantizedProd(c *Call) error {
+	r, x, out := RequantizationOf(c.Op), widen[int64](c.In(0)), c.Out(0)
+	kept, err := keptShape(c.In(0).Shape(), c.In(1))
+	if err != nil {
+		return err
+	}
+	s, m := spreadOf(kept, c.In(0).Shape()), r.Multipliers[0]
+	products, started := make([]int64, out.Len()), make([]bool, out.Len())
+	for i, element := range x {
+		at, factor := s.source(i), r.centered(0, element)
+		if started[at] {
+			factor = int64(m.ScaleWide(products[at] * factor))
+		}
+		products[at], started[at] = factor, true
+	}
+	mapInto(products, products, func(product int64) int64 { return r.finish(m.ScaleWide(product)) })
+	narrow(out, products)
+	return nil
 }
 
 func evalQuantizedAvgPool(c *Call) error {

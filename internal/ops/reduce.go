@@ -144,15 +144,9 @@ func followTotal(total ir.Dim, combine operator[ir.Dim]) func(*ir.Op) []ir.Dim {
 func reduce[W wideNumber](r reducer[W]) func(*Call) error {
 	return func(c *Call) error {
 		x, out := c.In(0), c.Out(0)
-		reduced, err := axisSet(IntsOf(c.In(1)), len(x.Shape()))
+		kept, err := keptShape(x.Shape(), c.In(1))
 		if err != nil {
 			return err
-		}
-		kept := slices.Clone(x.Shape())
-		for axis, gone := range reduced {
-			if gone {
-				kept[axis] = 1
-			}
 		}
 		totals := slices.Repeat([]W{r.identity(x.DType())}, out.Len())
 		accumulate(totals, x, spreadOf(kept, x.Shape()), r.combine)
@@ -160,6 +154,18 @@ func reduce[W wideNumber](r reducer[W]) func(*Call) error {
 		narrow(out, totals)
 		return nil
 	}
+}
+
+// keptShape returns shape with a size of 1 along the axes.
+func keptShape(shape []int, axes *tensor.Tensor) ([]int, error) {
+	reduced, err := axisSet(IntsOf(axes), len(shape))
+	kept := slices.Clone(shape)
+	for axis, gone := range reduced {
+		if gone {
+			kept[axis] = 1
+		}
+	}
+	return kept, err
 }
 
 // accumulate combines each element of x into the total that would be broadcast to it.

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"math"
+
 	"github.com/skerry-ml/skerry/internal/fixed"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
@@ -21,7 +23,7 @@ type Requantization struct {
 	ZeroPoint, Low, High int
 }
 
-// RequantizationOf returns the arithmetic of a quantized op; for a mean, one with static shapes.
+// RequantizationOf returns the arithmetic of a quantized op; for a reduction, one with static shapes.
 // Which steps are taken in float32 decides the last bit, and follows LiteRT's reference kernels.
 // The attribute multiplier, if there is one, overrides what the scales of a product give.
 func RequantizationOf(op *ir.Op) Requantization {
@@ -59,13 +61,21 @@ func RequantizationOf(op *ir.Op) Requantization {
 		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(common / float64(outScale) / float64(int(1)<<r.InputShift))}
 	case QuantizedMul:
 		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(float32(xScale*yScales[0]) / outScale))}
+	case QuantizedDiv:
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale / (yScales[0] * outScale)))}
+	case QuantizedProd:
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale) / math.Pow(float64(outScale), 1/float64(reducedCount(op))))}
 	case QuantizedMean:
-		count := countOf(x.Shape()) / max(countOf(out.Shape()), 1)
-		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale) / float64(outScale)).Over(max(count, 1))}
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale) / float64(outScale)).Over(reducedCount(op))}
 	default:
 		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale) / float64(outScale))}
 	}
 	return r
+}
+
+// reducedCount returns how many elements a reduction makes each result of, or else 1.
+func reducedCount(op *ir.Op) int {
+	return max(countOf(op.Args[0].Type.Shape())/max(countOf(op.Result().Type.Shape()), 1), 1)
 }
 
 // ClampOf returns the least and the greatest result of a quantized op: its attribute clamp, or else
@@ -81,10 +91,13 @@ func ClampOf(op *ir.Op) (low, high int) {
 // Apply returns the result for the sum at an index of the output, whose last axis is the channel.
 func (r *Requantization) Apply(sum int64, index int) int64 {
 	m := r.Multipliers[index%len(r.Multipliers)]
-	scaled := m.Scale(int32(sum))
 	if r.RoundsOnce {
-		scaled = m.ScaleWide(sum)
+		return r.finish(m.ScaleWide(sum))
 	}
+	return r.finish(m.Scale(int32(sum)))
+}
+
+func (r *Requantization) finish(scaled int32) int64 {
 	return min(max(int64(scaled)+int64(r.ZeroPoint), int64(r.Low)), int64(r.High))
 }
 

@@ -1,0 +1,214 @@
+package ops
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/fixed"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// QuantizedLSTM is one step of an LSTM with int8 weights and int16 gates. It takes
+//
+//	x[batch, inputs], state[batch, outputs], cell[batch, cells],
+//	for each of the input, forget, cell and output gates: weights[cells, inputs],
+//	recurrent weights[cells, outputs], peephole[cells], layer norm[cells], bias[cells],
+//	projection[outputs, cells], projection bias[outputs]
+//
+// and gives the next state and cell. A part that the LSTM lacks has no elements; with no input gate,
+// the forget gate's complement serves. The attributes are {gate_scales}, the scales before each
+// gate's layer norm; {types}, the type before the projection; and {cell_clip, projection_clip}.
+const QuantizedLSTM ir.Opcode = "quantized_lstm"
+
+const (
+	lstmGates, lstmGateArgs = 4, 5
+	lstmFirstGate           = 3
+	lstmProjection          = lstmFirstGate + lstmGates*lstmGateArgs
+
+	gateBits = 3 // The whole bits of what a gate's activation takes.
+)
+
+func quantizedLSTMDefs() []Def {
+	return onTensors(Def{Code: QuantizedLSTM, Args: lstmProjection + 2, Infer: inferQuantizedLSTM, Eval: evalQuantizedLSTM})
+}
+
+func inferQuantizedLSTM(op *ir.Op) ([]ir.Type, error) {
+	x, state, cell := op.Args[0].Type, op.Args[1].Type, op.Args[2].Type
+	inputs, outputs, cells := x.Dim(1), state.Dim(1), cell.Dim(1)
+	hidden, err := stated(op, cell)
+	check := func(name string, i int, optional bool, dtype tensor.DType, sizes ...ir.Dim) {
+		if v := op.Args[i]; err == nil && (!optional || !v.Type.Count().Is(0)) {
+			if err = cmp.Or(wantDType(name, v, dtype), wantShape(name, v, sizes...)); err == nil && dtype != tensor.Int32 {
+				err = wantOneScale(name, v.Type)
+			}
+		}
+	}
+	check("the input", 0, false, tensor.Int8, state.Dim(0), inputs)
+	check("the state", 1, false, tensor.Int8, cell.Dim(0), outputs)
+	check("the cell", 2, false, tensor.Int16, x.Dim(0), cells)
+	for i := lstmFirstGate; i < lstmProjection; i += lstmGateArgs {
+		absent := i == lstmFirstGate && op.Args[i].Type.Count().Is(0)
+		check("a gate's weights", i, absent, tensor.Int8, cells, inputs)
+		check("a gate's recurrent weights", i+1, absent, tensor.Int8, cells, outputs)
+		check("a peephole", i+2, true, tensor.Int16, cells)
+		check("a layer norm", i+3, true, tensor.Int16, cells)
+		check("a gate's bias", i+4, absent, tensor.Int32, cells)
+	}
+	check("the projection", lstmProjection, true, tensor.Int8, outputs, cells)
+	check("the projection's bias", lstmProjection+1, true, tensor.Int32, outputs)
+	if err != nil {
+		return nil, err
+	}
+	if whole := cellBits(cell); whole < 0 || whole > 6 {
+		return nil, fault.Invalid("the cell's scale must be a power of two from 2^-15 to 2^-9, but it is %v", cell)
+	}
+	_, sameSize := outputs.Merge(cells)
+	return []ir.Type{state, cell}, cmp.Or(
+		wantOneScale("the hidden type", hidden),
+		want(len(op.Attrs.Floats("gate_scales")) == lstmGates, "it needs a scale for each gate"),
+		want(sameSize || !op.Args[lstmProjection].Type.Count().Is(0), "with no projection, the state %v must be as large as the cell %v", state, cell),
+	)
+}
+
+// cellBits returns the whole bits of a cell's state.
+func cellBits(cell ir.Type) int {
+	return 15 + int(math.Round(max(math.Log2(float64(cell.Quant.Scales[0])), -99)))
+}
+
+// An lstmStep is the evaluation of one row of the batch.
+type lstmStep struct {
+	*Call
+	x, state []int32 // Less their zero points.
+	cell     []int16
+	cellBits int
+}
+
+func evalQuantizedLSTM(c *Call) error {
+	inputs, outputs, cells := lastOf(c.In(0).Shape()), lastOf(c.In(1).Shape()), lastOf(c.In(2).Shape())
+	copyAll(c.Out(1), c.In(2))
+	s := lstmStep{Call: c, x: make([]int32, inputs), state: make([]int32, outputs), cellBits: cellBits(c.Op.Args[2].Type)}
+	for row := range c.In(0).Shape()[0] {
+		for i, centered := range [][]int32{s.x, s.state} {
+			mapInto(centered, valuesOf[int8](c.In(i))[row*len(centered):], func(q int8) int32 { return int32(q) - s.zeroPoint(i) })
+		}
+		s.cell = valuesOf[int16](c.Out(1))[row*cells:][:cells]
+		s.updateCell()
+		s.project(valuesOf[int8](c.Out(0))[row*outputs:][:outputs], s.gate(3, fixed.Sigmoid[int16]))
+	}
+	return nil
+}
+
+func (s *lstmStep) scale(arg int) float32   { return s.Op.Args[arg].Type.Quant.Scales[0] }
+func (s *lstmStep) zeroPoint(arg int) int32 { return int32(s.Op.Args[arg].Type.Quant.ZeroPoints[0]) }
+
+// clip returns a limit that an attribute gives to an argument, in its integers, or 0 for none.
+func (s *lstmStep) clip(name string, arg int, most float32) int32 {
+	return int32(min(max(float32(s.Op.Attrs.Float(name))/s.scale(arg), 0), most))
+}
+
+func clipped(x, limit int32) int32 {
+	if limit > 0 {
+		return min(max(x, -limit), limit)
+	}
+	return x
+}
+
+func addSaturating(a int16, b int32) int16 { return fixed.Saturate[int16](int64(a) + int64(b)) }
+
+// weightedSum returns entry i of bias + weights × x. The bias may be empty.
+func weightedSum(weights []int8, x, bias []int32, i int) (sum int32) {
+	for k, weight := range weights[i*len(x):][:len(x)] {
+		sum += int32(weight) * x[k]
+	}
+	if len(bias) > 0 {
+		sum += bias[i]
+	}
+	return sum
+}
+
+// gate returns the activations of a gate, or nil if the LSTM lacks it.
+func (s *lstmStep) gate(index int, activation func(x int16, whole int) int16) []int16 {
+	at := lstmFirstGate + index*lstmGateArgs
+	weights, recurrent := valuesOf[int8](s.In(at)), valuesOf[int8](s.In(at+1))
+	peephole, norm, bias := valuesOf[int16](s.In(at+2)), valuesOf[int16](s.In(at+3)), valuesOf[int32](s.In(at+4))
+	if len(weights) == 0 {
+		return nil
+	}
+	gateScale, earlyBias := float32(math.Ldexp(1, gateBits-15)), bias
+	if len(norm) > 0 {
+		gateScale, earlyBias = float32(s.Op.Attrs.Floats("gate_scales")[index]), nil
+	}
+	fromInput := fixed.MultiplierOf(float64(s.scale(at) * s.scale(0) / gateScale))
+	fromState := fixed.MultiplierOf(float64(s.scale(at+1) * s.scale(1) / gateScale))
+	gate := make([]int16, len(s.cell))
+	for i := range gate {
+		gate[i] = addSaturating(0, fromInput.Scale(weightedSum(weights, s.x, earlyBias, i)))
+		gate[i] = addSaturating(gate[i], fromState.Scale(weightedSum(recurrent, s.state, nil, i)))
+	}
+	for i, weight := range peephole {
+		fromCell := fixed.MultiplierOf(math.Ldexp(float64(s.scale(at+2)/gateScale), s.cellBits-15))
+		gate[i] = addSaturating(gate[i], fromCell.Scale(int32(weight)*int32(s.cell[i])))
+	}
+	if len(norm) > 0 {
+		normalizeGate(gate, norm, bias, s.scale(at+3))
+	}
+	mapInto(gate, gate, func(x int16) int16 { return activation(x, gateBits) })
+	return gate
+}
+
+// normalizeGate is a layer norm that keeps ten more bits while it works.
+func normalizeGate(gate, weights []int16, bias []int32, scale float32) {
+	var sum, squares int64
+	for _, x := range gate {
+		sum, squares = sum+int64(x), squares+int64(x)*int64(x)
+	}
+	count := int64(len(gate))
+	mean := sum << 10 / count
+	variance := int32((squares*(1<<20/count) - mean*mean) / (1 << 20))
+	if variance < 1 {
+		variance = int32(min(10000*scale, 1<<30))
+	}
+	spread, result := fixed.Rsqrt(variance), fixed.MultiplierOf(float64(scale)).Doubled(15-gateBits)
+	for i, x := range gate {
+		normal := spread.Scale(int32(x)<<10 - int32(mean))
+		gate[i] = addSaturating(0, result.Scale(fixed.Shift(normal*int32(weights[i])+bias[i], -10)))
+	}
+}
+
+func (s *lstmStep) updateCell() {
+	input, forget, candidate := s.gate(0, fixed.Sigmoid[int16]), s.gate(1, fixed.Sigmoid[int16]), s.gate(2, fixed.Tanh[int16])
+	if input == nil {
+		input = slices.Clone(forget)
+		mapInto(input, forget, func(f int16) int16 { return math.MaxInt16 - f })
+	}
+	limit := s.clip("cell_clip", 2, math.MaxInt16)
+	for i := range forget {
+		kept := fixed.Shift(int32(forget[i])*int32(s.cell[i]), -15)
+		added := fixed.Shift(int32(input[i])*int32(candidate[i]), -15-s.cellBits)
+		s.cell[i] = int16(clipped(int32(addSaturating(int16(kept), added)), limit))
+	}
+}
+
+func (s *lstmStep) project(out []int8, gate []int16) {
+	q := s.Op.Attrs.Types("types")[0].Quant
+	toInt8 := func(x int32) int32 { return min(max(x, math.MinInt8), math.MaxInt8) }
+	toHidden, zeroPoint := fixed.MultiplierOf(float64(0x1p-30/q.Scales[0])), int32(q.ZeroPoints[0])
+	hidden := make([]int32, len(gate))
+	for i := range hidden {
+		hidden[i] = toHidden.Scale(int32(gate[i]) * int32(fixed.Tanh(s.cell[i], s.cellBits)))
+	}
+	weights, bias := valuesOf[int8](s.In(lstmProjection)), valuesOf[int32](s.In(lstmProjection+1))
+	if len(weights) == 0 {
+		mapInto(out, hidden, func(h int32) int8 { return int8(toInt8(h + zeroPoint)) })
+		return
+	}
+	mapInto(hidden, hidden, func(h int32) int32 { return toInt8(h-zeroPoint) + zeroPoint }) // LiteRT negates this zero point.
+	toState := fixed.MultiplierOf(float64(s.scale(lstmProjection) * q.Scales[0] / s.scale(1)))
+	limit := s.clip("projection_clip", 1, math.MaxInt8)
+	for i := range out {
+		out[i] = int8(clipped(toInt8(toState.Scale(weightedSum(weights, hidden, bias, i))+s.zeroPoint(1)), limit))
+	}
+}
