@@ -24,7 +24,6 @@ var foreign = []struct {
 	magic        string
 	what, remedy string
 }{
-	{4, "TFL3", "a TensorFlow Lite model", "Skerry does not read those yet, so use the SavedModel that it was converted from"},
 	{0, "\x89HDF\r\n\x1a\n", "a Keras .h5 file", exportKeras},
 	{30, "metadata.json", "a Keras .keras file", exportKeras}, // The first name in the zip archive.
 	{0, "PK\x03\x04", "a zip archive", unpack},
@@ -92,5 +91,5 @@ func explainFolder(dir *folder.Folder, entries []fs.DirEntry) error {
 	if dir.Has("checkpoint") {
 		return fault.Unsupported("%s holds checkpoints, which have weights but no graph; %s", here, exportCheckpoint)
 	}
-	return fault.Invalid("%s has neither a saved_model.pb nor numbered versions; name a SavedModel's folder or a graph's file", here)
+	return fault.Invalid("%s has neither a saved_model.pb nor numbered versions; name a SavedModel's folder, a graph's file or a .tflite file", here)
 }

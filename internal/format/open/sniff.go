@@ -8,6 +8,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/format/tf"
+	"github.com/skerry-ml/skerry/internal/format/tflite"
 )
 
 // headSize is how much of a file decides its format.
@@ -24,6 +25,9 @@ var (
 func read(dir *folder.Folder, file folder.File, options Options) (format.Source, error) {
 	if len(file.Bytes) == 0 {
 		return nil, file.Damaged("it is empty")
+	}
+	if tflite.Is(file.Bytes) {
+		return tflite.Open(dir, file, options.Custom)
 	}
 	head := folder.File{Bytes: file.Bytes[:min(len(file.Bytes), headSize)]}
 	text, _ := head.Text() // A binary file need not decode.
@@ -46,5 +50,5 @@ func read(dir *folder.Folder, file folder.File, options Options) (format.Source,
 	case bytes.IndexByte(text, 0) < 0 && bytes.Contains(text, []byte("node {")): // The parser will name the line that is in the way.
 		return tf.OpenGraphText(dir, file, options)
 	}
-	return nil, fault.Corrupt("%s is not a model that Skerry reads: a SavedModel, a TensorFlow graph (.pb or .pbtxt) or text IR", file.Name)
+	return nil, fault.Corrupt("%s is not a model that Skerry reads: a SavedModel, a TensorFlow graph (.pb or .pbtxt), a .tflite file or text IR", file.Name)
 }

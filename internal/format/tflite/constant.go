@@ -1,0 +1,105 @@
+package tflite
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/format/tf/graph"
+	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// maxUnstored bounds the elements of a sparse tensor or a variable, which the file's size does not.
+const maxUnstored = 1 << 28
+
+// constantOf returns the contents of a constant, the first contents of a variable, or else nil.
+// Whatever needs unpacking is checked now, and unpacked when it is wanted.
+func constantOf(file folder.File, t *schema.Tensor) (c *ir.Constant, err error) {
+	isStored := len(t.Data) > 0 || t.Sparsity != nil
+	if t.Element.DType == 0 || !isStored && !t.IsVariable {
+		return nil, nil
+	}
+	typ := ir.Static(t.Element.DType, t.Shape...)
+	count, fits := typ.Count().Int()
+	switch {
+	case !fits || slices.ContainsFunc(t.Shape, func(size int) bool { return size < 0 }):
+		err = fmt.Errorf("it has the shape %v", t.Shape)
+	case count > maxUnstored && (!isStored || t.Sparsity != nil):
+		return nil, fault.Limit("it would unfold to %d elements, and the limit is %d", count, maxUnstored)
+	case !isStored:
+		c = initialState(typ, t.Quant)
+	case typ.DType == tensor.String:
+		c, err = stringConstant(t.Data, t.Shape)
+	case t.Sparsity != nil:
+		c, err = sparseConstant(typ, t)
+	case t.Element.Bits > 0:
+		c, err = packedConstant(file, typ, t)
+	default:
+		c, err = graph.RawConstant(file, typ, t.Data)
+	}
+	if err != nil {
+		return nil, file.Damaged("%v", err)
+	}
+	return c, nil
+}
+
+// initialState holds zeros. As in LiteRT, only an int8 tensor starts from its zero point.
+func initialState(t ir.Type, q *ir.Quantization) *ir.Constant {
+	return ir.DeferredConstant(t, func() *tensor.Tensor {
+		state := tensor.Zeros(t.DType, t.Shape()...)
+		if q != nil && t.DType == tensor.Int8 {
+			for i := range state.Bytes() {
+				state.Bytes()[i] = byte(q.ZeroPoints[0])
+			}
+		}
+		return state
+	})
+}
+
+// stringConstant reads a count, an offset for each string and one for their end, and then the text.
+func stringConstant(data []byte, shape []int) (*ir.Constant, error) {
+	word := func(i int) int64 { return int64(binary.LittleEndian.Uint32(data[4*i:])) }
+	if len(data) < 4 || word(0) > 0 && 4*(word(0)+2) > int64(len(data)) {
+		return nil, errors.New("its list of strings is cut short")
+	}
+	texts := make([]string, word(0))
+	for i := range texts {
+		if word(i+1) > word(i+2) || word(i+2) > int64(len(data)) {
+			return nil, fmt.Errorf("string %d lies outside its buffer", i)
+		}
+		texts[i] = string(data[word(i+1):word(i+2)])
+	}
+	t := tensor.Of(texts).Reshape(shape...)
+	if t.Err() != nil {
+		return nil, fmt.Errorf("%d strings do not fill the shape %v", len(texts), shape)
+	}
+	return ir.NewConstant(t), nil
+}
+
+// packedConstant widens elements of a few bits to bytes.
+func packedConstant(file folder.File, t ir.Type, stored *schema.Tensor) (*ir.Constant, error) {
+	count, _ := t.Count().Int()
+	bits := stored.Element.Bits
+	perByte := 8 / bits
+	if count > math.MaxInt-perByte || len(stored.Data) != (count+perByte-1)/perByte {
+		return nil, fmt.Errorf("%d bytes do not make %v elements of %d bits", len(stored.Data), stored.Shape, bits)
+	}
+	return ir.DeferredConstant(t, func() *tensor.Tensor {
+		defer file.Release(stored.Data)
+		wide := tensor.Zeros(t.DType, stored.Shape...)
+		elements := wide.Bytes()
+		for i := range elements {
+			highest := stored.Data[i/perByte] << (8 - bits - i%perByte*bits)
+			if elements[i] = highest >> (8 - bits); t.DType == tensor.Int8 {
+				elements[i] = byte(int8(highest) >> (8 - bits))
+			}
+		}
+		return wide
+	}), nil
+}

@@ -1,0 +1,72 @@
+package tflite
+
+import (
+	"context"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// The bounds of an import, in which subgraphs are inlined wherever they are called.
+const (
+	maxOperators = 1 << 20
+	maxDepth     = 64
+)
+
+// An importer is one translation of an entry point.
+type importer struct {
+	*source
+	ctx       context.Context
+	calls     []int // The subgraphs that are being inlined.
+	operators int
+
+	// The import goes on past an op that it refuses, so that one error can list them all.
+	refusals format.UnsupportedOps
+}
+
+func newImporter(ctx context.Context, s *source) *importer { return &importer{source: s, ctx: ctx} }
+
+func (im *importer) finish(f *ir.Func, err error) (*ir.Module, error) {
+	switch {
+	case len(im.refusals) > 0 && im.ctx.Err() == nil:
+		return nil, im.refusals
+	case err != nil:
+		return nil, err
+	}
+	return &ir.Module{Funcs: []*ir.Func{f}}, nil
+}
+
+func (im *importer) refuse(op, node, reason string) {
+	i := slices.IndexFunc(im.refusals, func(r format.UnsupportedOp) bool { return r.Name == op && r.Reason == reason })
+	if i < 0 {
+		i, im.refusals = len(im.refusals), append(im.refusals, format.UnsupportedOp{Name: op, Reason: reason})
+	}
+	im.refusals[i].Nodes = append(im.refusals[i].Nodes, node)
+}
+
+func (im *importer) subgraph(index int) (*subgraph, error) {
+	if index < 0 || index >= len(im.subgraphs) {
+		return nil, im.file.Damaged("it calls subgraph %d, but has %d", index, len(im.subgraphs))
+	}
+	return im.subgraphs[index], nil
+}
+
+// inline appends a subgraph's ops to a region, and returns its outputs.
+func (im *importer) inline(region *ir.Region, index int, args []*ir.Value) ([]*ir.Value, error) {
+	g, err := im.subgraph(index)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(args) != len(g.Inputs):
+		return nil, im.file.Damaged("subgraph %d takes %d inputs, but is given %d", index, len(g.Inputs), len(args))
+	case slices.Contains(im.calls, index):
+		return nil, im.file.Damaged("subgraph %d calls itself", index)
+	case len(im.calls) == maxDepth:
+		return nil, fault.Limit("the model's subgraphs call each other more than %d deep", maxDepth)
+	}
+	im.calls = append(im.calls, index)
+	defer func() { im.calls = im.calls[:len(im.calls)-1] }()
+	return im.newScope(g, region).run(g.Inputs, args, g.allOperators(), g.Outputs)
+}
