@@ -14,7 +14,7 @@ type Grid struct {
 
 // step returns how many source pixels apart neighbouring results lie.
 func (g Grid) step(from, to int) float32 {
-	if g.AlignCorners && to > 1 {
+	if g.AlignCorners && from > 1 && to > 1 {
 		from, to = from-1, to-1
 	}
 	return float32(from) / float32(to)

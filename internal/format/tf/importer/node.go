@@ -173,7 +173,8 @@ func (t site) bindInputs(inputs []flow) (err error) {
 }
 
 func (t site) bindResource() (err error) {
-	if _, makesOne := t.Attrs["shared_name"]; makesOne {
+	_, isGenerator := t.Attrs["seed2"]
+	if _, makesOne := t.Attrs["shared_name"]; makesOne || isGenerator {
 		t.ResourceName, t.Restored, err = t.model.Resource(t.node)
 	}
 	return err

@@ -116,12 +116,9 @@ func pairwise(translate func(n *Node, x, y *ir.Value) *ir.Value) Func {
 	return one(func(n *Node) *ir.Value { return translate(n, n.In(0), n.In(1)) })
 }
 
-// significandBits counts the bits that each float dtype stores of its significand.
-var significandBits = map[tensor.DType]int{tensor.BFloat16: 7, tensor.Float16: 10, tensor.Float32: 23, tensor.Float64: 52}
-
 func cast(n *Node) *ir.Value {
 	x, to := n.In(0), n.Outputs[0].DType
-	dropped := significandBits[x.Type.DType] - significandBits[to]
+	dropped := ops.FractionBits[x.Type.DType] - ops.FractionBits[to]
 	if n.Attrs.Bool("Truncate") && to.IsFloat() && dropped > 0 && x.Type.DType.Size() >= 4 {
 		x = n.Select(n.NotEqual(x, x), x, clearLowBits(n, x, dropped))
 	}

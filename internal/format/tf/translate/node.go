@@ -25,7 +25,7 @@ type Node struct {
 	Args    []Arg     // The inputs again, as the signature groups them.
 	Outputs []ir.Type // Unranked, as the signature gives them. A variant is a list.
 
-	// ResourceName is the model-wide name of the variable or table that the node makes.
+	// ResourceName is the model-wide name of the variable, table or random sequence that the node makes.
 	ResourceName string
 	// Restored is the value that the checkpoint holds for the variable that the node makes, or nil.
 	Restored *ir.Constant
