@@ -29,6 +29,46 @@ func (s rowSplits) with(length int) rowSplits { return append(s, s[len(s)-1]+int
 // noRows returns empty splits that have room for some rows.
 func noRows(room int) rowSplits { return make(rowSplits, 1, room+1) }
 
+// newRowSplits returns empty rows. Their count comes from data, so they count against the run's limit.
+func (c *Call) newRowSplits(count int) (rowSplits, error) {
+	if count < 0 {
+		return nil, fault.Invalid("there cannot be %d rows", count)
+	}
+	t, err := c.Allocate(tensor.Int64, max(count, count+1))
+	if err != nil {
+		return nil, err
+	}
+	return valuesOf[int64](t), nil
+}
+
+// evenRows returns count rows of one length.
+func (c *Call) evenRows(count, length int) (rowSplits, error) {
+	splits, err := c.newRowSplits(count)
+	for row := range splits {
+		splits[row] = int64(row * length)
+	}
+	return splits, err
+}
+
+// rowsNamed returns the rows that the first column of ids puts values in.
+func (c *Call) rowsNamed(count int, ids coordinates) (rowSplits, error) {
+	splits, err := c.newRowSplits(count)
+	if err != nil {
+		return nil, err
+	}
+	next := 0
+	for row := range count {
+		for next < ids.count && ids.row(next)[0] == int64(row) {
+			next++
+		}
+		splits[row+1] = int64(next)
+	}
+	if next < ids.count {
+		return nil, fault.Invalid("value %d is in row %d, but the rows must be in order and below %d", next, ids.row(next)[0], count)
+	}
+	return splits, nil
+}
+
 func rowOf[T any](values []T, splits rowSplits, row int) []T {
 	return values[splits[row]:splits[row+1]]
 }
@@ -82,7 +122,7 @@ func putCoordinates(c *Call, first int, levels ...rowSplits) error {
 	rank, shape := len(levels), make([]int64, len(levels))
 	mapInto(shape, levels, func(level rowSplits) int64 { return int64(level.longest()) })
 	putVector(c, first+2, shape)
-	indices, err := c.NewOut(first, levels[rank-1].total(), rank)
+	indices, err := c.shapedOut(first, levels[rank-1].total(), rank)
 	if err != nil {
 		return err
 	}

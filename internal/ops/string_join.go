@@ -38,8 +38,8 @@ func joinDefs() []Def {
 func wantJoinable(op *ir.Op) error { return wantStrings("the input", op.Args[0]) }
 
 // joinEach sets each string of the result to the parts that the function appends for it, joined.
-func joinEach(c *Call, appendParts func(parts []string, i int) []string) error {
-	out, separator := valuesOf[string](c.Out(0)), c.Op.Attrs.Text("separator")
+func joinEach(c *Call, separator string, appendParts func(parts []string, i int) []string) error {
+	out := valuesOf[string](c.Out(0))
 	var parts []string
 	size := 0
 	for i := range out {
@@ -85,7 +85,7 @@ func evalStringJoin(c *Call) error {
 	for i := range columns {
 		columns[i] = stringsIn(c, i)
 	}
-	return joinEach(c, func(parts []string, i int) []string {
+	return joinEach(c, c.Op.Attrs.Text("separator"), func(parts []string, i int) []string {
 		for _, column := range columns {
 			parts = append(parts, column[min(i, len(column)-1)])
 		}
@@ -107,7 +107,7 @@ func evalReduceJoin(c *Call) error {
 	rows := tensor.Zeros(tensor.String, x.Len())
 	viewOf(x).transpose(order).writeTo(rows)
 	all, width := valuesOf[string](rows), x.Len()/c.Out(0).Len()
-	return joinEach(c, func(parts []string, i int) []string { return append(parts, all[i*width:][:width]...) })
+	return joinEach(c, c.Op.Attrs.Text("separator"), func(parts []string, i int) []string { return append(parts, all[i*width:][:width]...) })
 }
 
 func inferSegmentJoin(op *ir.Op) ([]ir.Type, error) {
@@ -132,7 +132,7 @@ func evalSegmentJoin(c *Call) error {
 		}
 		members[segment] = append(members[segment], i)
 	}
-	return joinEach(c, func(parts []string, i int) []string {
+	return joinEach(c, c.Op.Attrs.Text("separator"), func(parts []string, i int) []string {
 		for _, member := range members[i/width] {
 			if part := x[member*width+i%width]; part != "" || len(parts) > 0 {
 				parts = append(parts, part)

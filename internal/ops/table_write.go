@@ -15,8 +15,8 @@ import (
 // The ops that change lookup tables. Each stores new contents and leaves the old ones whole.
 const (
 	// TableImport is (handle, keys, values), and replaces all the entries. A table that is not mutable
-	// takes only one value for a key, and only the same entries again. With the attribute keep_first,
-	// it ignores the later ones instead.
+	// needs some, and one value for each key. Once filled it ignores an import of as many keys and
+	// refuses any other, as in TensorFlow. With the attribute keep_first it refuses nothing, as in LiteRT.
 	TableImport ir.Opcode = "table_import"
 	// TableInsert is (handle, keys, values). The last value of a key counts.
 	TableInsert ir.Opcode = "table_insert"
@@ -78,8 +78,12 @@ func (t tableState) batchOf(keys, values *tensor.Tensor, backward bool) (batch *
 
 func importEntries(c *Call, t tableState) (*table.Table, error) {
 	keys, values, keepFirst := c.In(1), c.In(2), c.Op.Attrs.Bool("keep_first")
-	if keepFirst && t.isFilled {
-		return t.contents, nil
+	switch {
+	case t.isMutable():
+	case t.isFilled:
+		return t.contents, want(keepFirst || keys.Len() == t.contents.Len(), "table %q is initialized already, with other entries", t.Name)
+	case keys.Len() == 0 && !keepFirst:
+		return nil, fault.Invalid("table %q cannot be initialized with no entries", t.Name)
 	}
 	if t.hasBuckets() {
 		keys, values = entriesInBuckets(keys, t.key), entriesInBuckets(values, t.value)
@@ -89,12 +93,8 @@ func importEntries(c *Call, t tableState) (*table.Table, error) {
 		return nil, err
 	}
 	contents, ambiguous := batch.Build()
-	switch {
-	case t.isMutable() || keepFirst:
-	case len(ambiguous) > 0:
+	if len(ambiguous) > 0 && !t.isMutable() && !keepFirst {
 		return nil, fault.Invalid("table %q gets different values for the key %v", t.Name, t.keyTensor(ambiguous[0]))
-	case t.isFilled && !contents.Equal(t.contents):
-		return nil, fault.Invalid("table %q is initialized already, with other entries", t.Name)
 	}
 	return contents, nil
 }

@@ -63,16 +63,6 @@ func visible(layers []*layer) iter.Seq[entry] {
 	}
 }
 
-// Equal reports whether t and u map the same keys to the same values.
-func (t *Table) Equal(u *Table) bool {
-	for key, value := range t.All() {
-		if other, found := u.Find(key); !found || other != value {
-			return false
-		}
-	}
-	return t.length == u.length
-}
-
 // A Batch collects changes, for one call of Build or With. It copies what it is given.
 type Batch struct {
 	layer
