@@ -15,6 +15,7 @@ const cacheLine = 64
 type buffer struct {
 	base   int // Which of a runner's addresses it counts from. The arena's is 0.
 	offset int
+	window int // If not 0, it is only ever in this window of a worker's scratch memory.
 
 	// In the arena.
 	bytes       int
@@ -60,5 +61,8 @@ func layOut(buffers []*buffer) int {
 		}
 		b.offset = arena.Take(b.bytes)
 	}
-	return arena.Size() + cacheLine // So that even the address of an empty buffer is inside.
+	return withSlack(arena.Size())
 }
+
+// withSlack leaves room after some bytes for the rest of a word, or the address of an empty buffer.
+func withSlack(bytes int) int { return (ceilDiv(bytes, cacheLine) + 1) * cacheLine }

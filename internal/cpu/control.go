@@ -39,6 +39,7 @@ func (l *lowering) jump(selector ...*ir.Value) *jump {
 		j.selector, j.dtype = &views[0], selector[0].Type.DType
 	}
 	l.add(step{jump: j}, views...)
+	l.jumps = append(l.jumps, j)
 	return j
 }
 

@@ -8,38 +8,46 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/ops"
-	"github.com/skerry-ml/skerry/tensor"
 )
 
-// smallImage is the number of pixels below which tiles run on from one image of a batch to the next.
-const smallImage = 256
+const (
+	// smallImage is the number of pixels below which tiles run on from one image of a batch to the next.
+	smallImage = 256
+	// A product's depth is cut only between taps, so taps are joined only up to this length.
+	longestRun = 512
+)
 
 // conv lowers a group whose anchor is a convolution.
 func (l *lowering) conv(d *draft) {
 	op := d.anchor
 	window, _ := ops.WindowOf(op)
-	x, filter := l.view(op.Args[0]), op.Args[1]
-	depth, _ := filter.Type.Dim(-2).Int()
-	groups := x.dim(1) / depth
+	depth, _ := op.Args[1].Type.Dim(-2).Int()
+	channels, _ := op.Args[0].Type.Dim(-1).Int()
 	switch {
+	case d.winograd != nil:
+		l.winogradConv(d)
 	case isDepthwise(op):
-		if repeats := count(filter) / product(window.Size) / groups; repeats > 1 {
-			x = l.clone(x.insert(x.rank(), repeats, 0)).split(append(slices.Clone(x.shape[:x.rank()-1]), groups*repeats)...)
-		}
-		weights := l.dense(l.view(filter))
-		l.slide(windowName("depthwise", window), d, simd.MulAdd, x, &weights)
-	case groups == 1 && isPointwise(window):
-		l.multiply("conv 1x1", d, l.withDenseRows(x), l.rightSide(filter, rightLayout{groups: 1}))
+		l.depthwise(d, window)
+	case depth == channels && isPointwise(window):
+		l.multiply("conv 1x1", d, l.input(op), l.rightSide(op, rightLayout{groups: 1, run: depth}))
 	default:
-		l.directConv(d, window, l.withDenseRows(l.zeroPadded(x, window)), groups)
+		zero := l.inputEncoding(op).offset + zeroPointOf(op.Args[0])
+		l.directConv(d, window, l.padded(l.input(op), window, byte(zero)), channels/depth)
 	}
+}
+
+func (l *lowering) depthwise(d *draft, window ops.Window) {
+	x, filter := l.input(d.anchor), d.anchor.Args[1]
+	if repeats := count(filter) / product(window.Size) / x.dim(1); repeats > 1 {
+		x = l.clone(x.insert(x.rank(), repeats, 0)).split(append(slices.Clone(x.shape[:x.rank()-1]), x.dim(1)*repeats)...)
+	}
+	weights := l.dense(l.viewAs(filter, centeredFloats(filter)))
+	l.slide(windowName("depthwise", window), d, simd.MulAdd, x, &weights)
 }
 
 func isPointwise(w ops.Window) bool {
 	return product(w.Size) == 1 && product(w.Strides) == 1 && !isPadded(w)
 }
-
-func isPadded(w ops.Window) bool { return slices.Max(slices.Concat(w.Before, w.After)) > 0 }
 
 func windowName(kind string, w ops.Window) string {
 	name := kind + " " + strings.ReplaceAll(strings.Trim(fmt.Sprint(w.Size), "[]"), " ", "x")
@@ -49,33 +57,20 @@ func windowName(kind string, w ops.Window) string {
 	return name
 }
 
-// zeroPadded returns x with the window's padding in memory. That costs little beside a convolution's
-// arithmetic, and spares its kernel every edge.
-func (l *lowering) zeroPadded(x view, w ops.Window) view {
-	if !isPadded(w) {
-		return x
-	}
-	shape := slices.Clone(x.shape)
-	for i := range w.Size {
-		shape[1+i] += w.Before[i] + w.After[i]
-	}
-	padded := l.allocate(floatSize, shape...)
-	l.padInto(padded, x, slices.Concat([]int{0}, w.Before, []int{0}), "constant", l.view(constantValue(tensor.Scalar[float32](0))))
-	return padded
-}
-
 // directConv multiplies each window of x, which needs no more padding, where it lies.
 func (l *lowering) directConv(d *draft, w ops.Window, x view, groups int) {
 	shape := d.anchor.Result().Type.Shape()
-	spatial, outputs := len(w.Size), shape[len(shape)-1]
+	spatial, outputs, run := len(w.Size), shape[len(shape)-1], x.dim(1)/groups
+	x = l.leftSide(x, run)
 	starts, taps := x.drop(1+spatial), x.drop(1+spatial).drop(0)
 	for i, size := range w.Size {
 		starts = starts.slice(1+i, 0, w.Strides[i], shape[1+i])
 		taps = taps.slice(i, 0, w.Dilations[i], size)
 	}
-	job := &productJob{depth: x.dim(1) / groups}
-	for taps.rank() > 0 && taps.stride(1) == job.depth*floatSize { // Neighbouring taps make one longer run.
-		job.depth, taps = job.depth*taps.dim(1), taps.drop(taps.rank()-1)
+	job := &productJob{a: x, together: groups, start: d.start, windows: x, rowAxes: 1 + spatial}
+	job.windows.shape, job.windows.strides = slices.Concat(starts.shape, taps.shape, []int{x.dim(1)}), slices.Concat(starts.strides, taps.strides, []int{x.size})
+	for taps.rank() > 0 && taps.stride(1) == run*x.size && run*taps.dim(1) <= longestRun { // Neighbouring taps make one longer run.
+		run, taps = run*taps.dim(1), taps.drop(taps.rank()-1)
 	}
 	for _, offset := range offsetsOf(taps) {
 		job.taps = append(job.taps, kernel.Tap{Input: offset})
@@ -92,9 +87,8 @@ func (l *lowering) directConv(d *draft, w ops.Window, x view, groups int) {
 		views[i] = v.split(images, rows, groups, outputs/groups).permute(0, 2, 1, 3)
 	}
 	job.output = newOutput(d.formula, views...)
-	job.a = x
-	job.a.shape, job.a.strides = []int{images, groups, rows, job.depth}, []int{x.strides[0], x.dim(1) / groups * floatSize, 0, floatSize}
-	b := l.rightSide(d.anchor.Args[1], rightLayout{groups: groups})
+	job.a.shape, job.a.strides = []int{images, groups, rows, run}, []int{x.strides[0], x.dim(1) / groups * x.size, 0, x.size}
+	b := l.rightSide(d.anchor, rightLayout{groups: groups, run: run})
 	l.addProduct(windowName("conv", w), job, b, b.forEachRow([]int{images, groups, rows}))
 }
 

@@ -1,12 +1,12 @@
 package cpu
 
 import (
-	"math"
 	"slices"
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
+	"github.com/skerry-ml/skerry/internal/cpu/simd"
 )
 
 // copy adds a step that copies src to dst, unless they are the same memory.
@@ -21,7 +21,7 @@ func (l *lowering) copy(dst, src view) {
 	}
 	if dst.size == floatSize && dst.dim(1) > 1 && dst.stride(1) == floatSize && (src.stride(1) == floatSize || src.stride(1) == 0) {
 		var b formula.Builder // Loads and stores keep every bit.
-		l.addRows("copy", newOutput(b.Finish(b.Operand(0), formula.PerElement), dst, src))
+		l.addRows("copy", newOutput(b.Finish(b.Operand(0, simd.Word), formula.PerElement, simd.Word), dst, src))
 		return
 	}
 	l.add(step{kernel: "copy", job: &copyJob{dst, src, copyRun(dst.size)}, units: dst.count()}, dst, src)
@@ -78,7 +78,7 @@ func (l *lowering) copyTransposed(dst, src view) bool {
 		return false
 	}
 	toRows := func(v view) view { return v.drop(axis).insert(v.rank()-2, v.shape[axis], v.strides[axis]) }
-	job := &transposeJob{dst: toRows(dst), src: toRows(src), lanes: lanes, kernel: l.kernels.Kernel(kernel.Transpose{}, unchanged)}
+	job := &transposeJob{dst: toRows(dst), src: toRows(src), lanes: lanes, kernel: l.kernels.Kernel(kernel.Transpose{}, unchanged, 0)}
 	job.bands, job.strips = ceilDiv(job.dst.dim(2), transposeBand), job.dst.dim(1)/lanes
 	outer := dst.count() / job.dst.dim(2) / job.dst.dim(1)
 	l.add(step{kernel: "transpose", job: job, units: outer * job.bands * job.strips}, dst, src)
@@ -123,21 +123,4 @@ func (j *transposeJob) tiles(w *worker, outer, row, rows, column int) {
 	w.Out, w.A, w.Rows = w.matrix(&j.dst, outer, row, column), w.matrix(&j.src, outer, row, column), rows
 	w.A.Stride = j.src.stride(1)
 	j.kernel.Run(&w.Frame)
-}
-
-// truths returns bools as a formula takes them.
-func (l *lowering) truths(bools view) view {
-	job := &truthsJob{dst: l.allocate(floatSize, bools.shape...), src: l.dense(bools)}
-	l.add(step{kernel: "widen", job: job, units: bools.count()}, job.dst, job.src)
-	return job.dst
-}
-
-type truthsJob struct{ dst, src view }
-
-func (j *truthsJob) do(w *worker, from, to int) error {
-	truths := unsafe.Slice((*uint32)(w.at(&j.dst, 0)), to)
-	for i, b := range w.bytes(&j.src, from, to-from) {
-		truths[from+i] = uint32(min(b, 1)) * math.MaxUint32
-	}
-	return nil
 }

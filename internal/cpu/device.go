@@ -6,9 +6,14 @@
 package cpu
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"runtime"
 	"slices"
+
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/pool"
@@ -19,15 +24,51 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-type device struct {
-	kernels *kernel.Library
-	weights weightStore
+// Options are the settings of a device. The zero value of each chooses its default.
+type Options struct {
+	ISA        simd.ISA // One of simd.Available.
+	Threads    int      // How many a run is likely to have.
+	CacheBytes int      // The largest cache that a core has to itself.
+	NoWinograd bool
 }
 
-// New returns a device for one of simd.Available.
-func New(isa simd.ISA) exec.Device {
+// nearBytesPerNanosecond is how fast a core works through its own cache.
+const nearBytesPerNanosecond = 40
+
+type device struct {
+	kernels             *kernel.Library
+	weights             weightStore
+	threads, cacheBytes int
+	tilings             []*kernel.Tiling // Those that Winograd's method may use.
+
+	// Tests overrule the cost models, so that small tensors take every path.
+	bands          int
+	alwaysWinograd bool
+}
+
+// New returns a device.
+func New(options Options) exec.Device {
+	const unreportedCache = 512 << 10
+	if options.ISA.Lanes == 0 {
+		options.ISA = simd.Available()[0]
+	}
 	pool.Retain()
-	return &device{kernels: kernel.NewLibrary(isa)}
+	d := &device{
+		kernels:    kernel.NewLibrary(options.ISA),
+		threads:    min(cmp.Or(options.Threads, math.MaxInt), runtime.GOMAXPROCS(0)),
+		cacheBytes: cmp.Or(options.CacheBytes, max(cpuid.CPU.Cache.L2, 0), unreportedCache),
+	}
+	if !options.NoWinograd {
+		d.tilings = []*kernel.Tiling{kernel.OneTap, kernel.TwoOutputs, kernel.FourOutputs}
+	}
+	return d
+}
+
+func (d *device) flopsPerNanosecond() int64 {
+	if d.kernels.NewEmitter == nil {
+		return 5
+	}
+	return 6 * int64(d.kernels.Lanes)
 }
 
 func (d *device) Name() string       { return "cpu (" + d.kernels.Name + ")" }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
@@ -36,6 +37,16 @@ var arithmetic = map[ir.Opcode]spelling{
 	},
 }
 
+// integers is the ops whose arguments are integers.
+var integers = map[ir.Opcode]spelling{
+	ops.Add: primitive(simd.AddInt), ops.Sub: primitive(simd.SubInt), ops.Mul: primitive(simd.MulInt),
+	ops.Maximum: primitive(simd.MaxInt), ops.Minimum: primitive(simd.MinInt),
+	ops.And: primitive(simd.And), ops.Or: primitive(simd.Or), ops.Xor: primitive(simd.Xor),
+	ops.Equal: primitive(simd.EqualInt), ops.NotEqual: negated(primitive(simd.EqualInt)),
+	ops.Less: primitive(simd.LessInt), ops.GreaterEqual: negated(primitive(simd.LessInt)),
+	ops.Greater: mirrored(simd.LessInt), ops.LessEqual: negated(mirrored(simd.LessInt)),
+}
+
 // logic is the ops whose first argument is a bool.
 var logic = map[ir.Opcode]spelling{
 	ops.And: primitive(simd.And), ops.Or: primitive(simd.Or), ops.Not: function((*formula.Builder).Not),
@@ -50,6 +61,10 @@ func mirrored(op simd.Op) spelling {
 	return func(b *formula.Builder, args []formula.Ref) formula.Ref { return b.Apply(op, args[1], args[0]) }
 }
 
+func negated(truth spelling) spelling {
+	return func(b *formula.Builder, args []formula.Ref) formula.Ref { return b.Not(truth(b, args)) }
+}
+
 func extreme(op simd.Op) spelling {
 	return func(b *formula.Builder, args []formula.Ref) formula.Ref { return b.Extreme(op, args[0], args[1]) }
 }
@@ -62,20 +77,46 @@ func isElementwise(op *ir.Op) bool { return spellingOf(op) != nil }
 
 // spellingOf returns how to write op in a formula, or nil.
 func spellingOf(op *ir.Op) spelling {
-	isForeign := func(v *ir.Value) bool { return v.Type.DType != tensor.Float32 && v.Type.DType != tensor.Bool }
+	from, to := op.Args[0].Type.DType, op.Result().Type.DType
 	switch {
-	case slices.ContainsFunc(op.Args, isForeign) || isForeign(op.Result()):
+	case slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return !fitsLane(v) }) || !fitsLane(op.Result()):
 		return nil
-	case op.Code == ops.Pow:
+	case op.Code == ops.Cast:
+		return func(b *formula.Builder, args []formula.Ref) formula.Ref { return cast(b, args[0], from, to) }
+	case from == tensor.Bool:
+		return logic[op.Code]
+	case from == tensor.Float32 && op.Code == ops.Pow:
 		return power(op.Args[1])
-	case op.Args[0].Type.DType == tensor.Float32:
+	case from == tensor.Float32 && arithmetic[op.Code] != nil:
 		return arithmetic[op.Code]
-	case op.Code == ops.Cast && op.Result().Type.DType == tensor.Float32:
+	case from == tensor.Float32 || integers[op.Code] == nil:
+		return quantizedSpelling(op)
+	case op.Code == ops.Add || op.Code == ops.Sub || op.Code == ops.Mul: // They wrap around.
 		return func(b *formula.Builder, args []formula.Ref) formula.Ref {
-			return b.Apply(simd.And, args[0], b.Constant(1))
+			return b.Narrowed(integers[op.Code](b, args), laneFormats[to])
 		}
 	}
-	return logic[op.Code]
+	return integers[op.Code]
+}
+
+func cast(b *formula.Builder, x formula.Ref, from, to tensor.DType) formula.Ref {
+	switch {
+	case from == to:
+		return x
+	case from == tensor.Bool && to == tensor.Float32:
+		return b.Apply(simd.And, x, b.Constant(1))
+	case from == tensor.Bool:
+		return b.Apply(simd.And, x, b.Int(1))
+	case from == tensor.Float32 && to == tensor.Bool:
+		return b.Apply(simd.NotEqual, x, b.Constant(0))
+	case to == tensor.Bool:
+		return b.Not(b.Apply(simd.EqualInt, x, b.Int(0)))
+	case to == tensor.Float32:
+		return b.Apply(simd.ToFloat, x)
+	case from == tensor.Float32:
+		x = b.Apply(simd.Select, b.Apply(simd.Less, b.Abs(x), b.Constant(1<<31)), b.Apply(simd.ToInt, x), b.Int(math.MinInt32))
+	}
+	return b.Narrowed(x, laneFormats[to])
 }
 
 // power spells the small whole powers that models use, as GELU does its cube.
@@ -93,11 +134,13 @@ func power(exponent *ir.Value) spelling {
 	}
 }
 
-// scalarOf returns the value of a float32 constant that has just one.
+// scalarOf returns the lane for a constant that has just one number.
 func scalarOf(v *ir.Value) (float32, bool) {
-	if v.Constant == nil || v.Type.DType != tensor.Float32 || count(v) != 1 {
+	switch {
+	case v.Constant == nil || count(v) != 1 || v.Type.DType == tensor.Bool:
 		return 0, false
+	case v.Type.DType == tensor.Float32:
+		return elementsOf[float32](v.Constant.Tensor().Bytes())[0], true
 	}
-	values, _ := tensor.Values[float32](v.Constant.Tensor())
-	return values[0], true
+	return math.Float32frombits(uint32(ops.IntAt(v.Constant.Tensor(), 0))), true
 }

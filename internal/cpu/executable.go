@@ -9,19 +9,19 @@ import (
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/cpu/pool"
-	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
 // An executable is a compiled island.
 type executable struct {
-	steps      []step
-	arenaSize  int
-	bases      int      // The arena, then arguments, results and constants.
-	constants  []loaded // In the order of their bases.
-	references []*referenceJob
-	parallel   bool // Some step is worth sharing among threads.
+	steps       []step
+	arenaSize   int
+	scratchSize int      // Each worker has as much. The first one's comes after the arena.
+	bases       int      // The arena, then arguments, results and constants.
+	constants   []loaded // In the order of their bases.
+	references  []*referenceJob
+	parallel    bool // Some step is worth sharing among threads.
 }
 
 // A job is work in units that may be done in any order, and at the same time.
@@ -31,10 +31,12 @@ type job interface {
 
 // A step is a job or a jump.
 type step struct {
-	job   job
-	units int
-	jump  *jump
-	cost  time.Duration // On one core, roughly.
+	job     job
+	units   int
+	jump    *jump
+	cost    time.Duration // On one core, roughly.
+	views   []view        // All that it touches.
+	scratch int           // The bytes that it needs of its worker's own.
 
 	kernel       string
 	ops          []*ir.Op // The last one gives its result.
@@ -49,15 +51,6 @@ const (
 	// More than one task each evens out threads that run at different speeds.
 	tasksPerThread = 8
 )
-
-func (s *step) estimate(isa simd.ISA) time.Duration {
-	const bytesPerNanosecond = 40
-	flopsPerNanosecond := int64(100)
-	if isa.NewEmitter == nil {
-		flopsPerNanosecond = 5
-	}
-	return time.Duration(s.flops/flopsPerNanosecond + s.bytes/bytesPerNanosecond)
-}
 
 func (s *step) isParallel() bool { return s.units > 1 && s.cost >= 2*smallestTask }
 
@@ -92,7 +85,11 @@ func (s *step) timing(elapsed time.Duration) exec.StepTiming {
 
 // link lays the arena out and loads the constants, which is where a model's loading time goes.
 func (l *lowering) link(ctx context.Context) (exec.Executable, error) {
+	l.chain()
 	l.arenaSize = layOut(l.buffers)
+	for _, s := range l.steps {
+		l.parallel, l.scratchSize = l.parallel || s.isParallel(), max(l.scratchSize, s.scratch)
+	}
 	l.constants = make([]loaded, len(l.loaders))
 	team := pool.NewTeam(runtime.GOMAXPROCS(0))
 	team.Begin()
@@ -118,7 +115,7 @@ func (l *loading) Do(_, i int) (err error) {
 	return err
 }
 
-func (e *executable) ArenaSize() int { return e.arenaSize }
+func (e *executable) ArenaSize() int { return e.arenaSize + e.scratchSize }
 
 func (e *executable) Bind(arena []byte) exec.Runner {
 	r := &runner{executable: e, addresses: make([]unsafe.Pointer, e.bases)}
@@ -126,7 +123,7 @@ func (e *executable) Bind(arena []byte) exec.Runner {
 	for i, constant := range e.constants {
 		r.addresses[e.bases-len(e.constants)+i] = constant.at
 	}
-	r.workers = []*worker{{runner: r}}
+	r.workers = []*worker{{runner: r, scratch: arena[e.arenaSize:]}}
 	for _, job := range e.references {
 		r.calls = append(r.calls, job.bind(r.workers[0]))
 	}

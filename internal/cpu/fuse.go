@@ -45,10 +45,14 @@ func roleOf(op *ir.Op) role {
 		return outsider
 	case isElementwise(op):
 		return elementwise
-	case op.Args[0].Type.DType != tensor.Float32 || op.Result().Type.DType != tensor.Float32:
+	case !fitsLane(op.Args[0]) || !fitsLane(op.Result()):
 		return outsider
 	case isReshape(op):
 		return reshaping
+	case op.Args[0].Type.DType.IsInteger() && isQuantizedAnchor(op):
+		return anchoring
+	case op.Args[0].Type.DType != tensor.Float32 || op.Result().Type.DType != tensor.Float32:
+		return outsider
 	case op.Code == ops.Softmax || op.Code == ops.LogSoftmax:
 		return normalizing
 	case op.Code == ops.MatMul || hasWindowKernel(op):
@@ -91,7 +95,7 @@ func fuse(r *ir.Region, users map[*ir.Value][]*ir.Op) map[*ir.Op]*group {
 
 // groupOf returns a group of op alone, or nil if op cannot be a root.
 func groupOf(op *ir.Op, r role) *group {
-	if r == outsider || r == reshaping || op.Result().Type.DType != tensor.Float32 {
+	if r == outsider || r == reshaping {
 		return nil
 	}
 	g := &group{elements: count(op.Result())}
@@ -177,7 +181,10 @@ func repeatsAlongRows(from, to ir.Type) int {
 
 // operandsOf returns the most operands that op can add to a formula.
 func operandsOf(op *ir.Op, r role) int {
-	if r != elementwise {
+	switch {
+	case r == anchoring && isQuantized(op.Result()):
+		return scalerOperands + 1
+	case r != elementwise:
 		return 1 // For an anchor, its divisor.
 	}
 	operands := 0

@@ -12,9 +12,13 @@ import (
 
 // A draft is a group's formula, before it is known how its operands lie in memory.
 type draft struct {
+	*lowering
 	*group
 	formula  *formula.Formula
 	operands []operand
+	start    int      // The operand that the anchor's sums start from, or -1.
+	stored   encoding // Of the result.
+	winograd *winograd
 
 	builder formula.Builder
 	refs    map[*ir.Value]formula.Ref
@@ -30,7 +34,7 @@ type operand struct {
 func (l *lowering) group(g *group) {
 	members := slices.Clone(g.members)
 	slices.Reverse(members)
-	d := newDraft(g, members)
+	d := l.newDraft(g, members)
 	if !d.formula.Fits() {
 		l.separately(members)
 		return
@@ -39,11 +43,11 @@ func (l *lowering) group(g *group) {
 	switch {
 	case g.anchor == nil:
 		l.rows(d)
-	case g.anchor.Code == ops.MatMul:
+	case g.anchor.Code == ops.MatMul || g.anchor.Code == ops.QuantizedMatMul:
 		l.matMul(d)
-	case g.anchor.Code == ops.Conv:
+	case isConv(g.anchor):
 		l.conv(d)
-	case g.anchor.Code == ops.MaxPool || g.anchor.Code == ops.AvgPool:
+	case isPool(g.anchor):
 		l.pool(d)
 	default:
 		l.reduce(d)
@@ -60,8 +64,11 @@ func (l *lowering) separately(members []*ir.Op) {
 	}
 }
 
-func newDraft(g *group, members []*ir.Op) *draft {
-	d := &draft{group: g, refs: map[*ir.Value]formula.Ref{}}
+func (l *lowering) newDraft(g *group, members []*ir.Op) *draft {
+	d := &draft{lowering: l, group: g, start: -1, stored: l.bestEncoding(g.root().Result()), refs: map[*ir.Value]formula.Ref{}}
+	if g.anchor != nil {
+		d.winograd = l.winogradFor(g.anchor)
+	}
 	for _, op := range members {
 		d.refs[op.Result()] = d.spell(op)
 	}
@@ -69,14 +76,20 @@ func newDraft(g *group, members []*ir.Op) *draft {
 	if g.isPerRow(result) {
 		layout = formula.PerRow
 	}
-	d.formula = d.builder.Finish(d.refs[result], layout)
+	d.formula = d.builder.Finish(d.stored.encode(&d.builder, d.refs[result], result.Type.DType), layout, d.stored.format)
 	return d
 }
 
 func (d *draft) spell(op *ir.Op) formula.Ref {
 	b := &d.builder
-	if op == d.anchor {
+	switch bias := d.biasAddedBy(op); {
+	case op == d.anchor && op.Result().Type.DType == tensor.Float32:
 		return d.averaged(op, b.Accumulator())
+	case op == d.anchor:
+		return d.finishQuantized(b.Accumulator())
+	case bias != nil:
+		d.startFrom(bias)
+		return d.refs[d.anchor.Result()]
 	}
 	if spell := spellingOf(op); spell != nil {
 		args := make([]formula.Ref, len(op.Args))
@@ -97,13 +110,34 @@ func (d *draft) spell(op *ir.Op) formula.Ref {
 	return d.averaged(op, b.Reduce(reducers[op.Code], x))
 }
 
+// biasAddedBy returns the constant that op adds to each row of the anchor's sums, if they may as
+// well start from it.
+func (d *draft) biasAddedBy(op *ir.Op) *ir.Value {
+	if op.Code != ops.Add || d.anchor == nil || d.anchor.Code != ops.MatMul && d.anchor.Code != ops.Conv || d.winograd != nil {
+		return nil
+	}
+	sums := d.anchor.Result()
+	if len(d.users[sums]) != 1 || d.users[sums][0] != op {
+		return nil
+	}
+	bias := op.Args[1-slices.Index(op.Args, sums)]
+	if columns := sums.Type.Dim(-1); bias.Constant == nil || count(bias) == 1 || bias.Type.Count() != columns || bias.Type.Dim(-1) != columns || bias.Type.Rank() > sums.Type.Rank() {
+		return nil
+	}
+	return bias
+}
+
+func (d *draft) startFrom(bias *ir.Value) {
+	d.start, d.operands = len(d.operands), append(d.operands, operand{bias, d.anchor.Result().Type.Shape(), formula.None})
+}
+
 // averaged divides a total by the number of its terms, if op takes a mean.
 func (d *draft) averaged(op *ir.Op, total formula.Ref) formula.Ref {
 	var terms *tensor.Tensor
 	switch op.Code {
 	case ops.ReduceMean:
 		terms = tensor.Scalar(float32(count(op.Args[0]) / count(op.Result())))
-	case ops.AvgPool:
+	case ops.AvgPool, ops.QuantizedAvgPool:
 		terms = windowCounts(op)
 	default:
 		return total
@@ -125,11 +159,12 @@ func (d *draft) ref(v, like *ir.Value) formula.Ref {
 	}
 	shape := like.Type.Shape()
 	for _, o := range d.operands {
-		if o.value == v && slices.Equal(o.shape, shape) {
+		if o.value == v && o.ref != formula.None && slices.Equal(o.shape, shape) {
 			return o.ref
 		}
 	}
-	ref := d.builder.Operand(len(d.operands))
+	stored := d.encodingOf(v)
+	ref := stored.decode(&d.builder, d.builder.Operand(len(d.operands), stored.format), v.Type.DType)
 	d.operands = append(d.operands, operand{v, shape, ref})
 	return ref
 }
@@ -138,13 +173,17 @@ func (d *draft) ref(v, like *ir.Value) formula.Ref {
 // the group's elements. Along the last axis each is contiguous, or does not vary.
 func (l *lowering) arrange(d *draft, shape ...int) []view {
 	result := d.root().Result()
-	out := l.home(result)
+	out, isPlain := l.home(result), d.stored == plainEncoding(result)
 	arranged, ok := d.inShape(out, shape)
-	if !ok {
-		out = l.allocateFor(result)
+	if !ok || !isPlain {
+		out = l.allocate(d.stored.format.Size(), out.shape...)
 		arranged, _ = d.inShape(out, shape)
 	}
-	l.views[result] = out
+	if isPlain {
+		l.views[result] = out
+	} else {
+		l.encoded[result] = encodedView{out, d.stored}
+	}
 	views := []view{arranged}
 	for _, o := range d.operands {
 		views = append(views, l.arrangeOperand(d, o, shape))
@@ -153,10 +192,7 @@ func (l *lowering) arrange(d *draft, shape ...int) []view {
 }
 
 func (l *lowering) arrangeOperand(d *draft, o operand, shape []int) view {
-	v := l.view(o.value)
-	if o.value.Type.DType == tensor.Bool {
-		v = l.truths(v)
-	}
+	v := l.viewAs(o.value, l.encodingOf(o.value))
 	arranged, ok := d.inShape(v.broadcast(o.shape), shape)
 	if !ok && !v.isDense() {
 		v = l.clone(v)

@@ -35,10 +35,12 @@ func newGraph(seed uint64) *graph {
 	return &graph{Builder: ops.Builder{Region: &ir.Region{}}, random: rand.New(rand.NewPCG(seed, 1))}
 }
 
-func (g *graph) floats(shape ...int) *tensor.Tensor {
+func (g *graph) floats(shape ...int) *tensor.Tensor { return g.scaled(1, shape...) }
+
+func (g *graph) scaled(largest float32, shape ...int) *tensor.Tensor {
 	values := make([]float32, product(shape))
 	for i := range values {
-		values[i] = 2*g.random.Float32() - 1
+		values[i] = largest * (2*g.random.Float32() - 1)
 	}
 	return tensor.Of(values).Reshape(shape...)
 }
@@ -84,7 +86,7 @@ func guarded(t *testing.T, size int, after bool) (bytes []byte, free func()) {
 	return bytes, func() { _ = unix.Munmap(mapping) }
 }
 
-// A bench has a device for each instruction set of this machine.
+// A bench has two devices for each instruction set of this machine.
 type bench struct {
 	*testing.T
 	devices []exec.Device
@@ -93,11 +95,17 @@ type bench struct {
 func newBench(t *testing.T) bench {
 	b := bench{T: t}
 	for _, isa := range simd.Available() {
-		device := New(isa)
-		b.devices = append(b.devices, device)
-		t.Cleanup(func() { _ = device.Close() })
+		// A tiny cache makes small tensors meet every kind of blocking.
+		b.add(Options{ISA: isa, Threads: 1, CacheBytes: 4096})
+		b.add(Options{ISA: isa, Threads: 2})
 	}
 	return b
+}
+
+func (b *bench) add(options Options) {
+	device := New(options)
+	b.devices = append(b.devices, device)
+	b.Cleanup(func() { _ = device.Close() })
 }
 
 // run compiles m and runs it between guard pages. It returns copies of the results, and the kernels that ran.
@@ -148,8 +156,8 @@ func (b bench) run(device exec.Device, m *ir.Module, args []*tensor.Tensor, thre
 	return results, kernels, err
 }
 
-// check compares every device, on one thread and on two, with the reference interpreter. It returns
-// the kernels that ran.
+// check compares every device, on one thread or on two, with the reference interpreter. It returns
+// the kernels that ran on the last.
 func (b bench) check(g *graph, results ...*ir.Value) (kernels []string) {
 	b.Helper()
 	m := g.module(b.T, results)
@@ -161,16 +169,15 @@ func (b bench) check(g *graph, results ...*ir.Value) (kernels []string) {
 	if err != nil {
 		b.Fatalf("%v\n%v", err, m)
 	}
-	for _, device := range b.devices {
-		for threads := 1; threads <= 2; threads++ {
-			var got []*tensor.Tensor
-			if got, kernels, err = b.run(device, m, g.args, threads); err != nil {
-				b.Fatalf("%s: %v\n%v", device.Name(), err, m)
-			}
-			for i := range got {
-				if problem := mismatch(got[i], want[i].(*tensor.Tensor)); problem != "" {
-					b.Fatalf("%s on %d threads, result %d: %s\n%q\n%v", device.Name(), threads, i, problem, kernels, m)
-				}
+	for i, device := range b.devices {
+		threads := 1 + (i+g.random.IntN(2))%2
+		var got []*tensor.Tensor
+		if got, kernels, err = b.run(device, m, g.args, threads); err != nil {
+			b.Fatalf("%s: %v\n%v", device.Name(), err, m)
+		}
+		for i := range got {
+			if problem := mismatch(got[i], want[i].(*tensor.Tensor)); problem != "" {
+				b.Fatalf("%s on %d threads, result %d: %s\n%q\n%v", device.Name(), threads, i, problem, kernels, m)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"time"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
@@ -13,12 +14,15 @@ type lowering struct {
 	*executable
 	*scope
 
-	views   map[*ir.Value]view // Where each value that has been lowered lies.
-	homes   map[*ir.Value]view // Where a value had best be computed.
-	buffers []*buffer
-	loaders []func() (loaded, error)
-	packs   int      // How many of the loaders have real work to do.
-	current []*ir.Op // The ops that new steps stand for.
+	views       map[*ir.Value]view        // Where each value that has been lowered lies.
+	homes       map[*ir.Value]view        // Where a value had best be computed.
+	encoded     map[*ir.Value]encodedView // Values that were not written as their dtype says.
+	buffers     []*buffer
+	jumps       []*jump
+	lastProduct *productJob
+	loaders     []func() (loaded, error)
+	packs       int      // How many of the loaders have real work to do.
+	current     []*ir.Op // The ops that new steps stand for.
 }
 
 // A scope is what is known about the region that is being lowered.
@@ -29,7 +33,7 @@ type scope struct {
 }
 
 func newLowering(d *device) *lowering {
-	return &lowering{device: d, executable: &executable{bases: 1}, views: map[*ir.Value]view{}, homes: map[*ir.Value]view{}}
+	return &lowering{device: d, executable: &executable{bases: 1}, views: map[*ir.Value]view{}, homes: map[*ir.Value]view{}, encoded: map[*ir.Value]encodedView{}}
 }
 
 func (l *lowering) island(r *ir.Region) {
@@ -108,10 +112,16 @@ func count(v *ir.Value) int {
 
 func (l *lowering) view(v *ir.Value) view {
 	lowered, ok := l.views[v]
-	if !ok {
-		lowered = viewOf(l.constantBuffer(v.Constant), v.Type)
-		l.views[v] = lowered
+	if ok {
+		return lowered
 	}
+	if from, ok := l.encoded[v]; ok {
+		lowered = l.allocateFor(v)
+		l.convert(encodedView{lowered, plainEncoding(v)}, from, v.Type.DType)
+	} else {
+		lowered = viewOf(l.constantBuffer(v.Constant), v.Type)
+	}
+	l.views[v] = lowered
 	return lowered
 }
 
@@ -172,8 +182,7 @@ func (l *lowering) add(s step, views ...view) {
 		v.buffer.touch(len(l.steps))
 		s.bytes += int64(v.distinct() * v.size)
 	}
-	s.ops = l.current
-	s.cost = s.estimate(l.kernels.ISA)
-	l.parallel = l.parallel || s.isParallel()
+	s.ops, s.views = l.current, views
+	s.cost = time.Duration(s.flops/l.flopsPerNanosecond() + s.bytes/nearBytesPerNanosecond)
 	l.steps = append(l.steps, s)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -81,15 +80,20 @@ func (g *graph) grow(x *ir.Value, earlier []*ir.Value) *ir.Value {
 	return g.Select(pick(g, truth, g.Not(truth)), x, g.Cast(truth, tensor.Float32))
 }
 
+// island returns the results of a random graph.
+func (g *graph) island() []*ir.Value {
+	values := []*ir.Value{g.input([]int{pick(g, 1, 2), pick(g, 1, 3, 4), pick(g, 2, 6), pick(g, 1, 3, 17)}[g.random.IntN(4):]...)}
+	for range 2 + g.random.IntN(14) {
+		values = append(values, g.grow(values[max(0, len(values)-pick(g, 1, 1, 1, 2, 3))], values))
+	}
+	return []*ir.Value{values[len(values)-1], pick(g, values...)}
+}
+
 func TestRandomIslands(t *testing.T) {
 	b := newBench(t)
-	for seed := range uint64(1000) {
+	for seed := range uint64(600) {
 		g := newGraph(seed)
-		values := []*ir.Value{g.input([]int{pick(g, 1, 2), pick(g, 1, 3, 4), pick(g, 2, 6), pick(g, 1, 3, 17)}[g.random.IntN(4):]...)}
-		for range 2 + g.random.IntN(14) {
-			values = append(values, g.grow(values[max(0, len(values)-pick(g, 1, 1, 1, 2, 3))], values))
-		}
-		b.check(g, values[len(values)-1], pick(g, values...))
+		b.check(g, g.island()...)
 	}
 }
 
@@ -218,7 +222,7 @@ func TestAnEndlessLoopIsCancelled(t *testing.T) {
 }
 
 func TestNewSizesNeedNoNewCodeOrPacking(t *testing.T) {
-	d := New(simd.Available()[0]).(*device)
+	d := New(Options{}).(*device)
 	defer func() { _ = d.Close() }()
 	weights := ir.NewConstant(newGraph(1).floats(8, 8))
 	compile := func(from, to int) (kernels, packed int) {

@@ -44,7 +44,7 @@ func isReshape(op *ir.Op) bool {
 	switch op.Code {
 	case ops.Reshape, ops.ExpandDims:
 		return op.Args[1].Constant != nil
-	case ops.Squeeze, ops.EnsureShape:
+	case ops.Squeeze, ops.EnsureShape, ops.Relabel:
 		return true
 	case ops.ReduceSum, ops.ReduceMean, ops.ReduceProd, ops.ReduceMax, ops.ReduceMin:
 		return op.Args[1].Constant != nil && count(op.Args[0]) == count(op.Result())

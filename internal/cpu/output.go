@@ -4,12 +4,13 @@ import (
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
+	"github.com/skerry-ml/skerry/internal/cpu/simd"
 )
 
 // unchanged is the formula that stores a kernel's accumulators as they are.
 var unchanged = func() *formula.Formula {
 	var b formula.Builder
-	return b.Finish(b.Accumulator(), formula.PerElement)
+	return b.Finish(b.Accumulator(), formula.PerElement, simd.Word)
 }()
 
 // An output is a formula, the view that it writes, and those that it reads. They all have one shape:
@@ -60,4 +61,13 @@ func (o *output) aim(w *worker, matrix, row, column int) {
 	for i := 1; i < len(o.views); i++ {
 		w.Operands[i-1] = w.matrix(&o.views[i], matrix, row, column)
 	}
+}
+
+// lining returns the lining of a job with so many lines, as far as its formula goes.
+func (o *output) lining(lines int, reachOf func(view) reach) lining {
+	lined := lining{lines: lines, result: reachOf(o.views[0])}
+	for _, v := range o.views[1:] {
+		lined.reads = append(lined.reads, reachOf(v))
+	}
+	return lined
 }

@@ -2,142 +2,124 @@ package cpu
 
 import (
 	"slices"
-	"sync"
 	"unsafe"
-	"weak"
 
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/ir"
-	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// panels cuts a matrix into strips as wide as a kernel's tile. Packed, each is contiguous, and padded
-// to whole vectors.
+// panels cuts a matrix into strips as wide as a kernel's tile. Packed, each is contiguous and padded
+// to whole vectors, and a lane holds the weights of as many rows as one product takes.
 type panels struct {
-	depth, total int // The matrix's rows and columns.
-	width, count int
-	lanes        int
-	rowStride    int // If it is not packed.
-	isPacked     bool
+	terms, total    int // The matrix's rows and columns.
+	width, count    int
+	lanes           int
+	run             int // The rows are in runs, each padded to whole words.
+	words, runWords int
+	product         simd.Op
+	format          simd.Format
+
+	isPacked bool
+	source   view // If it is not.
 }
 
-func newPanels(isa simd.ISA, depth, columns int) panels {
-	widest, _ := kernel.MatMulTile(isa)
+func newPanels(isa simd.ISA, terms, columns, run int, product simd.Op, format simd.Format) panels {
+	p := panels{terms: terms, total: columns, lanes: isa.Lanes, run: run, product: product, format: format, isPacked: true}
 	vectors := ceilDiv(columns, isa.Lanes)
-	width := ceilDiv(vectors, ceilDiv(vectors, widest)) * isa.Lanes
-	return panels{depth: depth, total: columns, width: width, count: ceilDiv(columns, width), lanes: isa.Lanes}
+	p.width = ceilDiv(vectors, ceilDiv(vectors, kernel.WidestTile(isa))) * isa.Lanes
+	p.count = ceilDiv(columns, p.width)
+	p.runWords = ceilDiv(run, p.perWord())
+	p.words = terms / run * p.runWords
+	return p
+}
+
+func (p *panels) perWord() int {
+	switch p.product {
+	case simd.MulAdd:
+		return 1
+	case simd.DotPairs:
+		return 2
+	}
+	return 4
 }
 
 func (p *panels) columnsOf(panel int) int { return min(p.width, p.total-panel*p.width) }
-func (p *panels) padded(columns int) int  { return (columns + p.lanes - 1) &^ (p.lanes - 1) }
+func (p *panels) matrixBytes() int        { return p.words * p.rowBytes(p.total) }
 
-// aimAtPanel points w's frame at a panel of the matrix at b, which so many tiles will pass. Between
-// them they prefetch the panel after it.
-func (p *panels) aimAtPanel(w *worker, b unsafe.Pointer, panel, tiles int) {
-	columns := p.columnsOf(panel)
-	w.SetColumns(columns, p.lanes)
-	if !p.isPacked {
-		w.B = kernel.Matrix{At: unsafe.Add(b, panel*p.width*floatSize), Stride: p.rowStride}
-		w.Prefetch, w.PrefetchStep = uintptr(b), 0
-		return
-	}
-	w.B = kernel.Matrix{At: unsafe.Add(b, panel*p.width*p.depth*floatSize), Stride: p.padded(columns) * floatSize}
-	w.Prefetch, w.PrefetchStep = uintptr(w.B.At)+uintptr(p.depth*w.B.Stride), min(cacheLine, ceilDiv(p.width*floatSize, tiles))
+func (p *panels) rowBytes(columns int) int {
+	return (columns + p.lanes - 1) &^ (p.lanes - 1) * p.format.Size()
 }
 
-// packed returns the matrices of c as packed panels, which every plan of the model shares.
-func (l *lowering) packed(c *ir.Constant, layout rightLayout) rightSide {
-	source := layout.matrices(viewOf(nil, c.Type))
-	p := newPanels(l.kernels.ISA, source.dim(2), source.dim(1))
-	p.isPacked = true
-	shape := append(slices.Clone(source.shape[:source.rank()-2]), p.depth*p.padded(p.total))
-	all := denseView(l.derivedBuffer(c, layout, product(shape)*floatSize, func(packed, from []byte) { p.pack(packed, from, source) }), floatSize, shape)
+// panelAt returns the place of a panel of the matrix at b, and the bytes from each of its rows to the next.
+func (p *panels) panelAt(b unsafe.Pointer, panel int) (at unsafe.Pointer, stride int) {
+	if !p.isPacked {
+		return unsafe.Add(b, panel*p.width*floatSize), p.source.stride(2)
+	}
+	return unsafe.Add(b, panel*p.words*p.rowBytes(p.width)), p.rowBytes(p.columnsOf(panel))
+}
+
+// eachRow visits, panel by panel, each row of a matrix: where it lies in source, where its words lie
+// in packed, and which part of each word it is.
+func (p *panels) eachRow(packed []byte, source view, visit func(words []byte, part, offset, columns int)) {
+	outer, perWord := source.rank()-2, p.perWord()
+	for matrix := range product(source.shape[:outer]) {
+		for panel := range p.count {
+			columns, offset := p.columnsOf(panel), source.offsetOf(matrix, outer)+panel*p.width*source.stride(1)
+			for range p.terms / p.run {
+				for row := range p.run {
+					visit(packed[row/perWord*p.rowBytes(columns):], row%perWord, offset, columns)
+					offset += source.stride(2)
+				}
+				packed = packed[p.runWords*p.rowBytes(columns):]
+			}
+		}
+	}
+}
+
+// packed returns matrices of this outer shape that fill packs from c. Every plan of the model shares them.
+func (l *lowering) packed(c *ir.Constant, key any, p panels, outer []int, fill func(packed []byte, from *tensor.Tensor)) rightSide {
+	shape := append(slices.Clone(outer), p.matrixBytes())
+	all := denseView(l.derivedBuffer(c, key, product(shape), fill), 1, shape)
 	return rightSide{panels: p, matrices: all.drop(all.rank() - 1), memory: all}
 }
 
-func (p *panels) pack(packed, from []byte, source view) {
-	outer := source.rank() - 2
-	for matrix := range product(source.shape[:outer]) {
-		for panel := range p.count {
-			columns, start := p.columnsOf(panel), source.offsetOf(matrix, outer)+panel*p.width*source.stride(1)
-			for row := range p.depth {
-				src := unsafe.Pointer(&from[start+row*source.stride(2)])
-				copyStrided[[floatSize]byte](unsafe.Pointer(&packed[0]), src, floatSize, source.stride(1), columns)
-				packed = packed[p.padded(columns)*floatSize:]
-			}
-		}
-	}
-}
-
-// derivedBuffer returns so many bytes that fill makes from c, once for each key.
-func (l *lowering) derivedBuffer(c *ir.Constant, key any, size int, fill func(derived, from []byte)) *buffer {
-	type outcome struct {
-		loaded
-		err error
-	}
-	l.packs++
-	d := l.device
-	return l.loadedBuffer(func() (loaded, error) {
-		made := ir.Derive(c, [2]any{d, key}, func() outcome {
-			bytes, owner, err := d.weights.allocate(size)
-			if err == nil {
-				c.Borrow(func(t *tensor.Tensor) { fill(bytes, t.Bytes()) })
-			}
-			return outcome{loaded{unsafe.Pointer(unsafe.SliceData(bytes)), owner}, err}
+func (l *lowering) packedFloats(c *ir.Constant, layout rightLayout) rightSide {
+	source := layout.matrices(viewOf(nil, c.Type))
+	p := newPanels(l.kernels.ISA, source.dim(2), source.dim(1), layout.run, simd.MulAdd, simd.Word)
+	layout.run = 0 // It makes no difference to floats.
+	return l.packed(c, layout, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
+		bytes := from.Bytes()
+		p.eachRow(packed, source, func(words []byte, _, offset, columns int) {
+			copyStrided[[floatSize]byte](unsafe.Pointer(&words[0]), unsafe.Pointer(&bytes[offset]), floatSize, source.stride(1), columns)
 		})
-		return made.loaded, made.err
 	})
 }
 
-// loaded is a constant in memory, which lasts as long as its owner is reachable.
-type loaded struct {
-	at    unsafe.Pointer
-	owner any
-}
-
-// A weightStore hands out memory for packed weights from slabs, so that it lies in huge pages. A slab
-// is freed when no constant needs it, or with the store.
-type weightStore struct {
-	mutex sync.Mutex
-	slab  *memory.Block
-	rest  []byte
-	taken int
-	slabs []weak.Pointer[memory.Block]
-}
-
-const (
-	firstSlabBytes = 256 << 10 // A small model should not cost a huge page.
-	slabBytes      = 32 << 20
-)
-
-// allocate returns zeros that start on a cache line.
-func (s *weightStore) allocate(size int) ([]byte, *memory.Block, error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	padded := ceilDiv(size, cacheLine) * cacheLine
-	if s.taken += padded; padded > len(s.rest) {
-		next := slabBytes
-		if s.taken <= firstSlabBytes {
-			next = firstSlabBytes
-		}
-		slab, err := memory.Allocate(max(padded, next))
-		if err != nil {
-			return nil, nil, err
-		}
-		s.slabs = slices.DeleteFunc(s.slabs, func(p weak.Pointer[memory.Block]) bool { return p.Value() == nil })
-		s.slab, s.rest, s.slabs = slab, slab.Bytes(), append(s.slabs, weak.Make(slab))
+// packedIntegers packs constant bytes less their zero point, which makes some too wide for a byte.
+func (l *lowering) packedIntegers(weights *ir.Value, layout rightLayout, product simd.Op) rightSide {
+	source, format, fitsByte := layout.matrices(viewOf(nil, weights.Type)), simd.Word, centersInByte(weights)
+	if product == simd.DotPairs && fitsByte {
+		format = simd.Int8Pair
 	}
-	bytes := s.rest[:size:size]
-	s.rest = s.rest[padded:]
-	return bytes, s.slab, nil
+	p := newPanels(l.kernels.ISA, source.dim(2), source.dim(1), layout.run, product, format)
+	key := [2]any{layout, zeroPointOf(weights)}
+	return l.packed(weights.Constant, key, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
+		if fitsByte {
+			packCentered[int8](&p, packed, from, source, zeroPointOf(weights))
+		} else {
+			packCentered[int16](&p, packed, from, source, zeroPointOf(weights))
+		}
+	})
 }
 
-func (s *weightStore) free() {
-	for _, pointer := range s.slabs {
-		if slab := pointer.Value(); slab != nil {
-			slab.Free()
+func packCentered[T int8 | int16](p *panels, packed []byte, from *tensor.Tensor, source view, zeroPoint int) {
+	bytes, centered, perWord, stride := from.Bytes(), centering(from.DType(), zeroPoint), p.perWord(), source.stride(1)
+	p.eachRow(packed, source, func(words []byte, part, offset, columns int) {
+		weights := elementsOf[T](words)[part:]
+		for column := range columns {
+			weights[column*perWord] = T(centered[bytes[offset+column*stride]])
 		}
-	}
+	})
 }

@@ -12,6 +12,7 @@ import (
 
 var reducers = map[ir.Opcode]simd.Op{
 	ops.ReduceSum: simd.Add, ops.ReduceMean: simd.Add, ops.ReduceProd: simd.Mul, ops.ReduceMax: simd.Max, ops.ReduceMin: simd.Min,
+	ops.QuantizedSum: simd.Add, ops.QuantizedMean: simd.Add,
 }
 
 // Longer reductions go in stages, which bounds their rounding error and lets threads share them.
@@ -60,7 +61,7 @@ func (r reduction) isAlongRows() bool {
 func (l *lowering) reduce(d *draft) {
 	r, _ := reductionOf(d.anchor)
 	op := reducers[d.anchor.Code]
-	x := l.reshape(l.view(d.anchor.Args[0]).permute(r.order...), r.outer, r.length, r.inner)
+	x := l.reshape(l.input(d.anchor).permute(r.order...), r.outer, r.length, r.inner)
 	if r.inner == 1 {
 		x = l.withDenseRows(x.drop(2))
 		for x.dim(1) > 1 {
@@ -92,7 +93,7 @@ func (l *lowering) shorten(x view, run int, reduce func(totals, parts view)) vie
 
 func (l *lowering) reduceRows(op simd.Op, totals, x view) {
 	var b formula.Builder
-	f := b.Finish(b.Reduce(op, b.Operand(0)), formula.PerRow)
+	f := b.Finish(b.Reduce(op, b.Operand(0, simd.Word)), formula.PerRow, simd.Word)
 	l.addRows("reduce", newOutput(f, mergeAxes(totals.rank(), totals.insert(totals.rank(), x.dim(1), 0), x)...))
 }
 

@@ -61,11 +61,10 @@ func (l *lowering) addRows(name string, out output) {
 	l.add(step{kernel: name, job: job, units: job.units(), flops: out.flops()}, out.views...)
 }
 
-// A rowsJob runs a kernel.Rows or a kernel.Columns. Its units are rows, or pieces of long ones.
+// A rowsJob runs a kernel.Rows or a kernel.Columns. Its units and its lines are rows, or pieces of long ones.
 type rowsJob struct {
 	output
 	kernel *kernel.Kernel
-	lanes  int
 	piece  int
 
 	// For kernel.Columns.
@@ -74,7 +73,7 @@ type rowsJob struct {
 }
 
 func (l *lowering) newRowsJob(spec kernel.Spec, out output, piece int) *rowsJob {
-	return &rowsJob{output: out, kernel: l.kernels.Kernel(spec, out.formula), lanes: l.kernels.Lanes, piece: piece}
+	return &rowsJob{output: out, kernel: l.kernels.Kernel(spec, out.formula, out.columns()), piece: piece}
 }
 
 func (j *rowsJob) units() int { return j.matrices() * j.rows() * ceilDiv(j.columns(), j.piece) }
@@ -91,7 +90,7 @@ func (j *rowsJob) do(w *worker, from, to int) error {
 		}
 		from += w.Rows * taken
 		column := piece * j.piece
-		w.SetColumns(min(taken*j.piece, columns-column), j.lanes)
+		w.Columns = min(taken*j.piece, columns-column)
 		j.aim(w, matrix, row, column)
 		if j.input != nil {
 			w.A, w.Depth, w.B.Stride = w.matrix(j.input, matrix, row, column), j.depth, j.depthStride
@@ -100,3 +99,26 @@ func (j *rowsJob) do(w *worker, from, to int) error {
 	}
 	return nil
 }
+
+func (j *rowsJob) lining() lining {
+	pieces := ceilDiv(j.columns(), j.piece)
+	piecesOf := func(v view, rowAxes int) reach {
+		if pieces == 1 || product(v.shape[:rowAxes]) > 1 || v.stride(1) < 0 {
+			r := reachOf(v, rowAxes)
+			return reach{v.buffer, func(lines span) span { return r.bytes(span{lines.from / pieces, ceilDiv(lines.to, pieces)}) }}
+		}
+		first := v.slice(v.rank()-1, 0, 1, 1).extent(0)
+		return reach{v.buffer, func(lines span) span {
+			return span{first.from + lines.from*j.piece*v.stride(1), first.to + (min(lines.to*j.piece, v.dim(1))-1)*v.stride(1)}
+		}}
+	}
+	rowAxes := j.views[0].rank() - 1
+	lined := j.output.lining(j.units(), func(v view) reach { return piecesOf(v, rowAxes) })
+	if j.input != nil {
+		lined.reads = append(lined.reads, piecesOf(j.input.insert(rowAxes, j.depth, j.depthStride), rowAxes))
+	}
+	return lined
+}
+
+func (j *rowsJob) prepare(span)                        {}
+func (j *rowsJob) doLines(w *worker, lines span) error { return j.do(w, lines.from, lines.to) }

@@ -21,16 +21,21 @@ type runner struct {
 	threads   int
 
 	// During a run.
-	ctx   context.Context
-	args  []*tensor.Tensor
-	step  *step
-	tasks int
+	ctx       context.Context
+	args      []*tensor.Tensor
+	step      *step
+	tasks     int
+	round     uint64 // It counts the steps that have run.
+	isOddTrip bool   // Of the loop that went round last.
 }
 
 // A worker is one thread's part of a runner.
 type worker struct {
 	kernel.Frame
 	*runner
+	scratch []byte
+	windows [longestChain]int // Where each one's buffer would start, from the start of scratch.
+	held    heldBand
 }
 
 func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {
@@ -41,7 +46,7 @@ func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {
 	for i, t := range results {
 		outside[len(args)+i] = unsafe.Pointer(unsafe.SliceData(t.Bytes()))
 	}
-	r.ctx, r.args = run.Context, args
+	r.ctx, r.args, r.isOddTrip = run.Context, args, false
 	defer func() {
 		r.ctx, r.args = nil, nil
 		clear(outside)
@@ -63,8 +68,14 @@ func (r *runner) formTeam(threads int) {
 	}
 	r.team, r.threads = pool.NewTeam(threads), threads
 	for len(r.workers) < r.team.Capacity() {
-		r.workers = append(r.workers, &worker{runner: r})
+		r.workers = append(r.workers, &worker{runner: r, scratch: aligned(r.scratchSize)})
 	}
+}
+
+// aligned returns bytes that start on a cache line.
+func aligned(size int) []byte {
+	bytes := make([]byte, size+cacheLine)
+	return bytes[-uintptr(unsafe.Pointer(&bytes[0]))%cacheLine:]
 }
 
 func (r *runner) runSteps(profile func(exec.StepTiming)) error {
@@ -75,7 +86,8 @@ func (r *runner) runSteps(profile func(exec.StepTiming)) error {
 			if err := r.ctx.Err(); err != nil {
 				return err
 			}
-			next = s.jump.target(r.workers[0])
+			target := s.jump.target(r.workers[0])
+			next, r.isOddTrip = target, r.isOddTrip != (target < next)
 			continue
 		}
 		var start time.Time
@@ -93,6 +105,7 @@ func (r *runner) runSteps(profile func(exec.StepTiming)) error {
 }
 
 func (r *runner) runStep(s *step) error {
+	r.round++
 	if !s.isParallel() {
 		return s.job.do(r.workers[0], 0, s.units)
 	}
@@ -111,7 +124,17 @@ func (r *runner) Do(member, task int) error {
 
 // at returns the address of the element that lies offset bytes from v's first.
 func (w *worker) at(v *view, offset int) unsafe.Pointer {
-	return unsafe.Add(w.addresses[v.buffer.base], v.buffer.offset+v.offset+offset)
+	base, offset := w.origin(v, offset)
+	return unsafe.Add(base, offset)
+}
+
+// origin is at in two parts, for an element that may lie outside its window.
+func (w *worker) origin(v *view, offset int) (unsafe.Pointer, int) {
+	b := v.buffer
+	if b.window != 0 {
+		return unsafe.Pointer(unsafe.SliceData(w.scratch)), w.windows[b.window] + v.offset + offset
+	}
+	return w.addresses[b.base], b.offset + v.offset + offset
 }
 
 func (w *worker) bytes(v *view, offset, count int) []byte {

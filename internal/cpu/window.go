@@ -23,7 +23,7 @@ const segmentElements = 32 << 10
 
 // hasWindowKernel reports whether op is a convolution or a pool that a kernel can do.
 func hasWindowKernel(op *ir.Op) bool {
-	if op.Code != ops.Conv && op.Code != ops.MaxPool && op.Code != ops.AvgPool {
+	if !isConv(op) && !isPool(op) {
 		return false
 	}
 	w, ok := ops.WindowOf(op)
@@ -34,8 +34,17 @@ func hasWindowKernel(op *ir.Op) bool {
 	line := op.Args[0].Type.Dim(-2).Mul(op.Result().Type.Dim(-1))
 	elements, _ := line.Int()
 	fits := w.Size[last] <= widestWindow && elements+w.Strides[last] < math.MaxInt32/floatSize/2
-	return fits || op.Code == ops.Conv && !isDepthwise(op)
+	return fits || isConv(op) && !isDepthwise(op)
 }
+
+func isConv(op *ir.Op) bool { return op.Code == ops.Conv || op.Code == ops.QuantizedConv }
+
+func isPool(op *ir.Op) bool {
+	return op.Code == ops.MaxPool || op.Code == ops.AvgPool || op.Code == ops.QuantizedAvgPool
+}
+
+// isNear reports whether a kernel can reach along x's lines by offsets in its code.
+func isNear(x view) bool { return x.stride(2) >= 0 && x.stride(2) <= math.MaxInt32/2/x.dim(2) }
 
 func isDepthwise(conv *ir.Op) bool {
 	return conv.Args[1].Type.Dim(-2).Is(1) && !conv.Args[0].Type.Dim(-1).Is(1)
@@ -47,20 +56,20 @@ func (l *lowering) pool(d *draft) {
 	if d.anchor.Code == ops.MaxPool {
 		op = simd.Max
 	}
-	l.slide(windowName(string(d.anchor.Code), window), d, op, l.view(d.anchor.Args[0]), nil)
+	l.slide(windowName(string(d.anchor.Code), window), d, op, l.input(d.anchor), nil)
 }
 
 // slide lowers a group whose anchor moves a window over each channel of x by itself.
 func (l *lowering) slide(name string, d *draft, op simd.Op, x view, weights *view) {
 	w, _ := ops.WindowOf(d.anchor)
-	if !x.hasDenseRows() || x.stride(2) < 0 || x.stride(2)*x.dim(2) > math.MaxInt32/2 {
+	if !x.hasDenseRows() || !isNear(x) {
 		x = l.clone(x)
 	}
 	shape := d.anchor.Result().Type.Shape()
 	last, channels := len(w.Size)-1, x.dim(1)
-	job := &windowJob{output: newOutput(d.formula, l.arrange(d, shape...)...), x: x, weights: weights, lanes: l.kernels.Lanes}
+	job := &windowJob{output: newOutput(d.formula, l.arrange(d, shape...)...), x: x, weights: weights, window: w, start: d.start}
 	job.lines = lineTaps(w, x, shape, w.Size[last]*channels*floatSize)
-	spec := kernel.Window{Op: op, Size: w.Size[last], Stride: w.Strides[last], Dilation: w.Dilations[last], PixelBytes: x.stride(2)}
+	spec := kernel.Window{Op: op, Size: w.Size[last], Stride: w.Strides[last], Dilation: w.Dilations[last], PixelBytes: x.stride(2), Starts: d.start >= 0}
 	used := append(slices.Clip(job.views), x)
 	if weights != nil {
 		spec.WeightBytes, used = channels*floatSize, append(used, *weights)
@@ -129,7 +138,8 @@ type windowJob struct {
 	output
 	x        view
 	weights  *view
-	lanes    int
+	window   ops.Window
+	start    int // The operand that the sums start from, or -1.
 	lines    [][]kernel.Tap
 	segments []segment
 }
@@ -155,13 +165,13 @@ func (j *windowJob) cutLine(library *kernel.Library, spec kernel.Window, padding
 			j.segments[last].count += spec.Pixels
 			continue
 		}
-		j.segments = append(j.segments, segment{library.Kernel(spec, j.formula), first, spec.Pixels, min(max(start, 0), inputs-1)})
+		j.segments = append(j.segments, segment{library.Kernel(spec, j.formula, j.columns()), first, spec.Pixels, min(max(start, 0), inputs-1)})
 		previous = spec
 	}
 }
 
 func (j *windowJob) do(w *worker, from, to int) error {
-	w.SetColumns(j.columns(), j.lanes)
+	w.Columns = j.columns()
 	if j.weights != nil {
 		w.B.At = w.at(j.weights, 0)
 	}
@@ -169,9 +179,31 @@ func (j *windowJob) do(w *worker, from, to int) error {
 		s, line := &j.segments[unit%len(j.segments)], unit/len(j.segments)
 		image, taps := line/len(j.lines), j.lines[line%len(j.lines)]
 		j.aim(w, line, s.first, 0)
-		w.A.At = w.at(&j.x, image*j.x.strides[0]+s.input*j.x.stride(2))
+		w.A.At, w.Origin = w.origin(&j.x, image*j.x.strides[0]+s.input*j.x.stride(2))
+		if j.start >= 0 {
+			w.Start = w.Operands[j.start]
+		}
 		w.Taps, w.TapCount, w.Rows = unsafe.SliceData(taps), len(taps), s.count
 		s.kernel.Run(&w.Frame)
 	}
 	return nil
+}
+
+func (j *windowJob) lining() lining {
+	lined := j.output.lining(j.matrices(), func(v view) reach { return reachOf(v, v.rank()-2) })
+	read, w := reachOf(j.x, 1), j.window
+	if outer := j.views[0].shape[1:len(w.Size)]; len(outer) > 0 {
+		covers := (w.Size[0]-1)*w.Dilations[0] + 1
+		read = sliding{positions: outer[0], stride: w.Strides[0], before: w.Before[0], covers: covers, each: product(outer[1:])}.over(j.x)
+	}
+	if lined.reads = append(lined.reads, read); j.weights != nil {
+		lined.reads = append(lined.reads, wholeReach(*j.weights))
+	}
+	return lined
+}
+
+func (j *windowJob) prepare(span) {}
+
+func (j *windowJob) doLines(w *worker, lines span) error {
+	return j.do(w, lines.from*len(j.segments), lines.to*len(j.segments))
 }

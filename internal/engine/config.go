@@ -2,7 +2,6 @@ package engine
 
 import (
 	"github.com/skerry-ml/skerry/internal/cpu"
-	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/open"
@@ -83,7 +82,7 @@ func (c Config) newExecutor() (*exec.Executor, error) {
 func (c Config) newDevice() (exec.Device, error) {
 	switch c.Device {
 	case "", "cpu":
-		return cpu.New(simd.Available()[0]), nil
+		return cpu.New(cpu.Options{Threads: c.Threads}), nil
 	case "reference":
 		return nil, nil
 	}

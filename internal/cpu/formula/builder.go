@@ -29,7 +29,9 @@ func (b *Builder) add(node Node, args ...Ref) Ref {
 func (b *Builder) Accumulator() Ref { return b.add(Node{Kind: Accumulator}) }
 
 // Operand returns the element of an operand. Its layout is PerElement until SetLayouts.
-func (b *Builder) Operand(index int) Ref { return b.add(Node{Kind: Operand, Index: uint8(index)}) }
+func (b *Builder) Operand(index int, format simd.Format) Ref {
+	return b.add(Node{Kind: Operand, Index: uint8(index), Format: format})
+}
 
 // Constant returns a number.
 func (b *Builder) Constant(value float32) Ref {
@@ -68,7 +70,7 @@ func Identity(op simd.Op) float32 {
 }
 
 // Finish returns the formula that stores result.
-func (b *Builder) Finish(result Ref, output Layout) *Formula {
+func (b *Builder) Finish(result Ref, output Layout, format simd.Format) *Formula {
 	f := &Formula{Kept: None}
 	moved := slices.Repeat([]Ref{None}, len(b.nodes)+1)
 	var place func(ref Ref)
@@ -96,8 +98,8 @@ func (b *Builder) Finish(result Ref, output Layout) *Formula {
 	if ref := slices.IndexFunc(b.nodes, func(n Node) bool { return n.Kind == Accumulator }); ref >= 0 {
 		place(Ref(ref)) // It has its register from the start.
 	}
-	place(b.add(Node{Kind: Output, Layout: output}, result))
-	if len(b.kept) > 0 && output == PerElement {
+	place(b.add(Node{Kind: Output, Layout: output, Format: format}, result))
+	if len(b.kept) > 0 && output == PerElement && format == simd.Word {
 		f.Kept = moved[b.kept[0]]
 	}
 	return f

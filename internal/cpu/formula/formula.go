@@ -56,6 +56,7 @@ type Node struct {
 	Kind   Kind
 	Op     simd.Op
 	Layout Layout
+	Format simd.Format
 	Index  uint8
 	args   [3]Ref
 	arity  uint8
@@ -75,9 +76,9 @@ func (f *Formula) SetLayouts(of func(operand int) Layout) {
 
 // Key is equal for formulas that one kernel can serve.
 func (f *Formula) Key() string {
-	key := make([]byte, 0, 7*len(f.Nodes)+2)
+	key := make([]byte, 0, 8*len(f.Nodes)+2)
 	for _, n := range f.Nodes {
-		key = append(key, byte(n.Kind), byte(n.Op), byte(n.Layout), n.Index, byte(n.args[0]), byte(n.args[1]), byte(n.args[2]))
+		key = append(key, byte(n.Kind), byte(n.Op), byte(n.Layout), byte(n.Format), n.Index, byte(n.args[0]), byte(n.args[1]), byte(n.args[2]))
 	}
 	return string(append(key, byte(f.Kept), byte(f.Kept>>8)))
 }

@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"math"
-
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 )
@@ -13,16 +11,14 @@ type Columns struct{ Op simd.Op }
 
 func (c Columns) emit(g *generator) {
 	const inputReg, countReg simd.Reg = 0, 1
-	g.setTail()
 	g.eachRow(1, func() {
 		g.eachColumn(4, func(vectors int, tail bool) {
 			accumulators, x := g.startTotals(c.Op, vectors), g.take()
 			g.pointAtRow(inputReg, frameA)
-			g.Add(inputReg, columnReg)
 			g.Move(countReg, simd.Imm(0))
 			g.repeat(countReg, 1, frameDepth, func() {
 				for i, total := range accumulators {
-					g.Load(x, inputReg.At(i*g.vectorBytes), tail)
+					g.Load(x, atColumn(inputReg, i*g.vectorBytes), simd.Word, tail)
 					g.fold(c.Op, total, x)
 				}
 				g.Add(inputReg, frameB.stride)
@@ -40,21 +36,20 @@ func (g *generator) startTotals(op simd.Op, count int) []simd.Vec {
 		return g.zeros(count)
 	}
 	totals := g.takeN(count)
-	g.Move(constantsReg, simd.Imm(math.Float32bits(identity)))
-	g.Put(frameParked(0), constantsReg)
+	g.putConstant(frameParked(0), identity)
 	for _, total := range totals {
-		g.Splat(total, frameParked(0))
+		g.Splat(total, frameParked(0), simd.Word)
 	}
 	return totals
 }
 
 func (c Columns) run(f *Frame, p *interpreter) {
+	p.begin(f)
 	for row := range f.Rows {
-		out := f.Out.row(row, f.columns)
-		fill(out, formula.Identity(c.Op))
+		totals := f.startSums(formula.Identity(c.Op))
 		for i := range f.Depth {
-			foldAll(c.Op, out, floats(f.A.At, row*f.A.Stride+i*f.B.Stride, len(out)))
+			foldAll(c.Op, totals, floats(f.A.At, row*f.A.Stride+i*f.B.Stride, len(totals)))
 		}
+		p.finish(f, row, totals)
 	}
-	p.run(f)
 }

@@ -26,7 +26,7 @@ type cursor struct {
 
 // finish passes a tile through the formula, stores it and releases its registers.
 func (g *generator) finish(t tile) {
-	cursors := g.startCursors(t.atColumn)
+	cursors := g.startCursors()
 	first, parked := 0, len(t.accumulators) // The vectors being evaluated start at first.
 	locate := func(ref formula.Ref, i int) (place simd.Mem, tail bool) {
 		c, row, vector := cursors[ref], (first+i)/t.vectors, (first+i)%t.vectors
@@ -36,7 +36,11 @@ func (g *generator) finish(t tile) {
 		if c.layout == formula.PerRow {
 			return c.At(0), false
 		}
-		return c.At(vector * g.vectorBytes), t.tail && vector == t.vectors-1
+		size := g.formula.Nodes[ref].Format.Size()
+		if place = c.At(vector * g.lanes * size); t.atColumn {
+			place = place.Plus(columnReg, size)
+		}
+		return place, t.tail && vector == t.vectors-1
 	}
 	e := evaluation{generator: g, formula: g.formula, order: g.formula.All(), inMemory: g.formula.IsConstant}
 	e.load = func(ref formula.Ref, i int) (v simd.Vec, ok bool) {
@@ -45,13 +49,13 @@ func (g *generator) finish(t tile) {
 			v = t.accumulators[first+i]
 		case node.Kind == formula.Accumulator:
 			v = g.take()
-			g.Load(v, frameParked(first+i), false)
+			g.Load(v, frameParked(first+i), simd.Word, false)
 		case node.Kind == formula.Operand:
 			v = g.take()
 			if place, tail := locate(ref, i); node.Layout == formula.PerRow {
-				g.Splat(v, place)
+				g.Splat(v, place, node.Format)
 			} else {
-				g.Load(v, place, tail)
+				g.Load(v, place, node.Format, tail)
 			}
 		default:
 			return 0, false
@@ -59,10 +63,10 @@ func (g *generator) finish(t tile) {
 		return v, true
 	}
 	e.use = func(ref formula.Ref, vectors []simd.Vec) {
-		if g.formula.Nodes[ref].Kind == formula.Output {
+		if node := &g.formula.Nodes[ref]; node.Kind == formula.Output {
 			for i, v := range vectors {
 				place, tail := locate(ref, i)
-				g.Store(place, v, tail)
+				g.Store(place, v, node.Format, tail)
 			}
 		}
 	}
@@ -73,7 +77,7 @@ func (g *generator) finish(t tile) {
 	}
 	for !fits(1) {
 		parked--
-		g.Store(frameParked(parked), t.accumulators[parked], false)
+		g.Store(frameParked(parked), t.accumulators[parked], simd.Word, false)
 		g.release(t.accumulators[parked])
 	}
 	for first < len(t.accumulators) {
@@ -87,7 +91,7 @@ func (g *generator) finish(t tile) {
 }
 
 // startCursors points a register at the row that rowReg counts, for each Operand node and the Output.
-func (g *generator) startCursors(atColumn bool) map[formula.Ref]*cursor {
+func (g *generator) startCursors() map[formula.Ref]*cursor {
 	cursors := map[formula.Ref]*cursor{}
 	for ref, node := range g.formula.Nodes {
 		c := &cursor{Reg: outReg, matrixFields: frameOut, layout: node.Layout}
@@ -100,9 +104,6 @@ func (g *generator) startCursors(atColumn bool) map[formula.Ref]*cursor {
 			g.Move(c.Reg, c.at)
 		} else {
 			g.pointAtRow(c.Reg, c.matrixFields)
-		}
-		if atColumn && c.layout != formula.PerRow {
-			g.Add(c.Reg, columnReg)
 		}
 		cursors[formula.Ref(ref)] = c
 	}

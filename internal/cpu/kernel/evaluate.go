@@ -30,8 +30,8 @@ func (e *evaluation) needs() (each, shared int) {
 				splats++
 			}
 		}
-		if node.Kind == formula.Reduce {
-			splats++ // For fold.
+		if node.Kind == formula.Reduce || node.Op == simd.MulHigh {
+			splats++ // A spare.
 		}
 		shared = max(shared, splats)
 	}
@@ -68,7 +68,7 @@ func (e *evaluation) emit(width int) {
 			case slices.Contains(args[:i], arg):
 			case e.inMemory(arg):
 				splats = append(splats, e.take())
-				e.Splat(splats[len(splats)-1], e.home(arg))
+				e.Splat(splats[len(splats)-1], e.home(arg), simd.Word)
 				values[arg] = slices.Repeat(splats[len(splats)-1:], width)
 			case last[arg] == ref:
 				dying = append(dying, arg)
@@ -101,6 +101,11 @@ func (e *evaluation) loadAll(ref formula.Ref, width int) (vectors []simd.Vec) {
 // apply emits node for each vector, into the register of a dying argument if there is one.
 func (e *evaluation) apply(node *formula.Node, values [][]simd.Vec, dying []formula.Ref) []simd.Vec {
 	results := make([]simd.Vec, len(values[node.Args()[0]]))
+	var spare []simd.Vec
+	if node.Op == simd.MulHigh {
+		spare = e.takeN(1)
+		defer e.release(spare...)
+	}
 	for i := range results {
 		var args []simd.Vec
 		for _, arg := range node.Args() {
@@ -110,7 +115,7 @@ func (e *evaluation) apply(node *formula.Node, values [][]simd.Vec, dying []form
 			e.release(values[arg][i])
 		}
 		results[i] = e.take()
-		e.Apply(node.Op, results[i], args...)
+		e.Apply(node.Op, results[i], append(args, spare...)...)
 	}
 	return results
 }

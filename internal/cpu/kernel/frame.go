@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
@@ -14,7 +15,7 @@ const (
 	maxParked = 24
 )
 
-// A Matrix is rows of float32s, each of them contiguous.
+// A Matrix is rows of elements, each of them contiguous.
 type Matrix struct {
 	At     unsafe.Pointer
 	Stride int
@@ -30,12 +31,13 @@ type Frame struct {
 	Operands  [formula.MaxOperands]Matrix
 	Constants *float32
 	Rows      int
-	columns   int
-	whole     int    // The bytes of a row's whole vectors.
-	tail      *int32 // A truth for each lane of the vector after those.
+	Columns   int
 
 	// Each Spec says which of these it reads.
 	A, B         Matrix
+	Origin       int            // It is added to RowOffsets and to the inputs of Taps.
+	Start        Matrix         // What sums start from.
+	Scratch      unsafe.Pointer // ScratchBytes that start on a cache line.
 	Depth        int
 	RowOffsets   *int
 	Taps         *Tap
@@ -48,14 +50,7 @@ type Frame struct {
 	uniform      [formula.MaxNodes]float32
 	parked       [maxParked][maxLanes]float32
 	chunks       [][chunkSize]float32
-}
-
-var truths = [2 * maxLanes]int32{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
-
-// SetColumns sets the length of the rows, for vectors of so many lanes.
-func (f *Frame) SetColumns(columns, lanes int) {
-	rest := columns & (lanes - 1)
-	f.columns, f.whole, f.tail = columns, (columns-rest)*floatSize, &truths[maxLanes-rest]
+	sums         []float32
 }
 
 // Where generated code finds the fields.
@@ -65,9 +60,10 @@ var (
 	frameOut          = matrixAt(unsafe.Offsetof(frame.Out))
 	frameConstants    = field(unsafe.Offsetof(frame.Constants))
 	frameRows         = field(unsafe.Offsetof(frame.Rows))
-	frameColumns      = field(unsafe.Offsetof(frame.columns))
-	frameWhole        = field(unsafe.Offsetof(frame.whole))
-	frameTail         = field(unsafe.Offsetof(frame.tail))
+	frameColumns      = field(unsafe.Offsetof(frame.Columns))
+	frameOrigin       = field(unsafe.Offsetof(frame.Origin))
+	frameStart        = matrixAt(unsafe.Offsetof(frame.Start))
+	frameScratch      = field(unsafe.Offsetof(frame.Scratch))
 	frameA            = matrixAt(unsafe.Offsetof(frame.A))
 	frameB            = matrixAt(unsafe.Offsetof(frame.B))
 	frameDepth        = field(unsafe.Offsetof(frame.Depth))
@@ -107,10 +103,17 @@ func floats(at unsafe.Pointer, offset, count int) []float32 {
 
 func (m Matrix) row(i, columns int) []float32 { return floats(m.At, i*m.Stride, columns) }
 
+// startSums returns a row for a Go kernel's accumulators.
+func (f *Frame) startSums(value float32) []float32 {
+	f.sums = slices.Grow(f.sums[:0], f.Columns)[:f.Columns]
+	fill(f.sums, value)
+	return f.sums
+}
+
 func (f *Frame) taps() []Tap { return unsafe.Slice(f.Taps, f.TapCount) }
 
 // Forget drops the pointers that may lead to a caller's memory.
 func (f *Frame) Forget() {
-	f.Out, f.A, f.B = Matrix{}, Matrix{}, Matrix{}
+	f.Out, f.A, f.B, f.Start = Matrix{}, Matrix{}, Matrix{}, Matrix{}
 	clear(f.Operands[:])
 }

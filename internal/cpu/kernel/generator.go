@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -24,11 +25,12 @@ type generator struct {
 	formula     *formula.Formula
 	lanes       int
 	vectorBytes int
+	tail        int
 	free        []simd.Vec
 }
 
-func newGenerator(isa simd.ISA, f *formula.Formula) *generator {
-	g := &generator{Emitter: isa.NewEmitter(), formula: f, lanes: isa.Lanes, vectorBytes: isa.Lanes * floatSize}
+func newGenerator(isa simd.ISA, f *formula.Formula, tail int) *generator {
+	g := &generator{Emitter: isa.NewEmitter(tail), tail: tail, formula: f, lanes: isa.Lanes, vectorBytes: isa.Lanes * floatSize}
 	for v := range isa.Vectors {
 		g.free = append(g.free, simd.Vec(v))
 	}
@@ -83,23 +85,24 @@ func (g *generator) eachRow(step int, body func()) {
 	g.repeat(rowReg, step, frameRows, body)
 }
 
-// eachColumn emits loops in which columnReg goes over the bytes of a row: width vectors at a time,
-// then single vectors, and then the tail. It needs spareReg.
+// eachColumn emits loops in which columnReg goes along a row: width vectors at a time, then single
+// vectors, and then the tail. It needs spareReg.
 func (g *generator) eachColumn(width int, body func(vectors int, tail bool)) {
 	g.Move(columnReg, simd.Imm(0))
 	for _, vectors := range slices.Compact([]int{width, 1}) {
-		g.Move(spareReg, frameWhole)
-		if vectors > 1 {
-			g.Add(spareReg, simd.Imm(-(vectors-1)*g.vectorBytes))
-		}
+		g.Move(spareReg, frameColumns)
+		g.Add(spareReg, simd.Imm(1-vectors*g.lanes))
 		g.ifLess(columnReg, spareReg, func() {
-			g.repeat(columnReg, vectors*g.vectorBytes, spareReg, func() { body(vectors, false) })
+			g.repeat(columnReg, vectors*g.lanes, spareReg, func() { body(vectors, false) })
 		})
 	}
-	g.Move(spareReg, frameColumns)
-	g.Mul(spareReg, simd.Imm(floatSize))
-	g.ifLess(columnReg, spareReg, func() { body(1, true) })
+	if g.tail > 0 {
+		g.ifLess(columnReg, frameColumns, func() { body(1, true) })
+	}
 }
+
+// atColumn returns the place of a float32 that lies offset bytes after row, in the column that columnReg counts.
+func atColumn(row simd.Reg, offset int) simd.Mem { return row.At(offset).Plus(columnReg, floatSize) }
 
 // prepareTaps must come before eachTap, outside any loop.
 func (g *generator) prepareTaps() {
@@ -122,11 +125,10 @@ func (g *generator) eachTap(tap simd.Reg, body func(input, weights simd.Mem)) {
 	})
 }
 
-func (g *generator) setTail() {
-	spare := g.take()
-	g.Move(rowReg, frameTail)
-	g.SetTail(rowReg.At(0), spare)
-	g.release(spare)
+// putConstant writes a number to the frame, by way of constantsReg.
+func (g *generator) putConstant(place simd.Mem, value float32) {
+	g.Move(constantsReg, simd.Imm(math.Float32bits(value)))
+	g.Put(place, constantsReg)
 }
 
 // pointAtRow sets dst to the address of the row that rowReg counts.

@@ -1,7 +1,7 @@
 // Package kernel makes the inner loops of the CPU device. Each family has one narrow contract, a
 // Spec and the Frame fields that it reads, and two forms side by side: machine code and plain Go.
-// Packing, blocking and threads stay outside. Extents and strides are given at run time, so a new
-// shape needs no new code. Strides and offsets are in bytes.
+// Packing, blocking and threads stay outside. Extents and strides are given at run time, so new
+// shapes soon need no new code. Strides and offsets are in bytes.
 package kernel
 
 import (
@@ -48,14 +48,16 @@ type Library struct {
 type key struct {
 	spec    Spec
 	formula string
+	tail    int
 }
 
 // NewLibrary returns an empty library.
 func NewLibrary(isa simd.ISA) *Library { return &Library{ISA: isa, kernels: map[key]*Kernel{}} }
 
-// Kernel returns the kernel that does spec and stores its results through f, which must fit.
-func (l *Library) Kernel(spec Spec, f *formula.Formula) *Kernel {
-	key := key{spec, f.Key()}
+// Kernel returns the kernel that does spec and stores its results through f, which must fit. Its
+// rows are whole vectors, or else as much over that as columns is.
+func (l *Library) Kernel(spec Spec, f *formula.Formula, columns int) *Kernel {
+	key := key{spec, f.Key(), columns % l.Lanes}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if k := l.kernels[key]; k != nil {
@@ -63,7 +65,7 @@ func (l *Library) Kernel(spec Spec, f *formula.Formula) *Kernel {
 	}
 	k := &Kernel{spec: spec}
 	if l.NewEmitter != nil && l.fallback == nil {
-		g := newGenerator(l.ISA, f)
+		g := newGenerator(l.ISA, f, key.tail)
 		spec.emit(g)
 		k.code, l.fallback = jit.Load(g.Finish())
 	}

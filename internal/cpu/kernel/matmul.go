@@ -6,24 +6,34 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 )
 
-// MatMul multiplies the frame's Rows rows of A, each Depth long, by Depth rows of B, which is one
-// panel: as many columns as Vectors hold. Each step of Depth also asks for the line at Prefetch,
-// which advances by PrefetchStep, so that the next panel arrives while this one is in use.
+// MatMul multiplies the frame's Rows rows of A, each Depth words long, by Depth rows of B, which is
+// one panel: as many columns as Vectors hold. A word is a float32, or the integers of a dot product.
+// Each step of Depth also asks for the line at Prefetch, which advances by PrefetchStep, so that the
+// next panel arrives while this one is in use.
 type MatMul struct {
-	Height  int  // The rows of a tile, which must divide Rows.
-	Vectors int  // The width of a tile.
-	Tail    bool // The last of the vectors is not whole.
-	Unroll  int  // It must divide Depth.
+	Height  int // The rows of a tile, which must divide Rows.
+	Vectors int // The width of a tile.
+	Unroll  int // It must divide Depth.
 
-	// Gathered makes it a convolution. Row i of A is then the Depth elements at RowOffsets[i] +
+	Product simd.Op     // MulAdd, or a dot product.
+	Weights simd.Format // B's. For MulAdd, integers become float32s.
+	Packed  bool        // B's rows are whole vectors, one after another.
+	Starts  bool        // The sums start from Start, and not from zero.
+
+	// Gathered makes it a convolution. Row i of A is then the Depth words at RowOffsets[i] +
 	// tap.Input for each of the Taps in turn, and B has Depth rows for each.
 	Gathered bool
 }
 
-// MatMulTile returns the most vectors in a panel, and the tallest tile for each number of them.
-func MatMulTile(isa simd.ISA) (vectors int, height func(vectors int) int) {
-	const tallest = 8 // Each row takes a general register.
-	return (isa.Vectors - 1) / 7, func(vectors int) int { return min(tallest, (isa.Vectors-1-vectors)/vectors) }
+// TallestTile is the most rows that a tile can have, since each takes a general register.
+const TallestTile = 8
+
+// WidestTile returns the most vectors in a panel.
+func WidestTile(isa simd.ISA) int { return (isa.Vectors - 1) / 7 }
+
+// TileHeight returns the most rows that a tile of so many vectors can have.
+func TileHeight(isa simd.ISA, vectors int) int {
+	return min(TallestTile, (isa.Vectors-1-vectors)/vectors)
 }
 
 const (
@@ -34,24 +44,39 @@ const (
 )
 
 func (m MatMul) emit(g *generator) {
-	if m.Tail {
-		g.setTail()
-	}
 	if m.Gathered {
 		g.prepareTaps()
 	}
 	g.Move(prefetchReg, framePrefetch)
 	g.eachRow(m.Height, func() {
+		accumulators := m.start(g)
 		m.pointAtRows(g)
-		accumulators := g.zeros(m.Height * m.Vectors)
 		g.Move(panelReg, frameB.at)
 		if m.Gathered {
 			g.eachTap(depthReg, func(input, _ simd.Mem) { m.multiply(g, accumulators, input) })
 		} else {
 			m.multiply(g, accumulators, simd.Imm(0))
 		}
-		g.finish(tile{accumulators: accumulators, vectors: m.Vectors, tail: m.Tail})
+		g.finish(tile{accumulators: accumulators, vectors: m.Vectors, tail: g.tail > 0})
 	})
+}
+
+func (m MatMul) isTail(g *generator, vector int) bool { return g.tail > 0 && vector == m.Vectors-1 }
+
+func (m MatMul) start(g *generator) []simd.Vec {
+	if !m.Starts {
+		return g.zeros(m.Height * m.Vectors)
+	}
+	sums := g.takeN(m.Height * m.Vectors)
+	g.pointAtRow(panelReg, frameStart)
+	for i, sum := range sums {
+		vector := i % m.Vectors
+		if vector == 0 && i > 0 {
+			g.Add(panelReg, frameStart.stride)
+		}
+		g.Load(sum, panelReg.At(vector*g.vectorBytes), simd.Word, m.isTail(g, vector))
+	}
+	return sums
 }
 
 // pointAtRows points the first Height registers at the tile's rows of A.
@@ -64,13 +89,13 @@ func (m MatMul) pointAtRows(g *generator) {
 		}
 		return
 	}
-	offsets := depthReg
-	g.Move(offsets, rowReg)
-	g.Mul(offsets, simd.Imm(intSize))
-	g.Add(offsets, frameRowOffsets)
+	origin, offsets := panelReg, depthReg
+	g.Move(origin, frameA.at)
+	g.Add(origin, frameOrigin)
+	g.Move(offsets, frameRowOffsets)
 	for row := range simd.Reg(m.Height) {
-		g.Move(row, offsets.At(int(row)*intSize))
-		g.Add(row, frameA.at)
+		g.Move(row, offsets.At(int(row)*intSize).Plus(rowReg, intSize))
+		g.Add(row, origin)
 	}
 }
 
@@ -82,22 +107,40 @@ func (m MatMul) multiply(g *generator, accumulators []simd.Vec, start simd.Scala
 	g.Add(depthEndReg, depthReg)
 	g.repeat(depthReg, m.Unroll*floatSize, depthEndReg, func() {
 		for step := range m.Unroll {
-			for j, v := range b {
-				g.Load(v, panelReg.At(j*g.vectorBytes), m.Tail && j == m.Vectors-1)
-			}
-			g.Add(panelReg, frameB.stride)
+			m.loadWeights(g, b, step)
 			for row := range m.Height {
-				g.Splat(a, simd.Reg(row).At(step*floatSize).Plus(depthReg))
+				g.Splat(a, simd.Reg(row).At(step*floatSize).Plus(depthReg, 1), simd.Word)
 				for j, v := range b {
 					sum := accumulators[row*m.Vectors+j]
-					g.Apply(simd.MulAdd, sum, a, v, sum)
+					g.Apply(m.Product, sum, a, v, sum)
 				}
 			}
-			g.Prefetch(prefetchReg.At(0))
-			g.Add(prefetchReg, framePrefetchStep)
+			if m.Packed {
+				g.Prefetch(prefetchReg.At(0), 2)
+				g.Add(prefetchReg, framePrefetchStep)
+			}
 		}
 	})
 	g.release(append(b, a)...)
+}
+
+// loadWeights loads the row of B for one step of an unrolled loop, and moves panelReg on as needed.
+func (m MatMul) loadWeights(g *generator, b []simd.Vec, step int) {
+	size, offset := g.lanes*m.Weights.Size(), 0
+	if m.Packed {
+		offset = step * len(b) * size
+	}
+	for j, v := range b {
+		g.Load(v, panelReg.At(offset+j*size), m.Weights, !m.Packed && m.isTail(g, j))
+		if m.Product == simd.MulAdd && m.Weights == simd.Int8 {
+			g.Apply(simd.ToFloat, v, v)
+		}
+	}
+	if !m.Packed {
+		g.Add(panelReg, frameB.stride)
+	} else if step == m.Unroll-1 {
+		g.Add(panelReg, simd.Imm(m.Unroll*len(b)*size))
+	}
 }
 
 func (m MatMul) run(f *Frame, p *interpreter) {
@@ -105,25 +148,44 @@ func (m MatMul) run(f *Frame, p *interpreter) {
 	if m.Gathered {
 		taps = f.taps()
 	}
+	p.begin(f)
 	for row := range f.Rows {
-		offset := row * f.A.Stride
+		offset, sums := row*f.A.Stride, f.startSums(0)
 		if m.Gathered {
-			offset = unsafe.Slice(f.RowOffsets, f.Rows)[row]
+			offset = f.Origin + unsafe.Slice(f.RowOffsets, f.Rows)[row]
 		}
-		out := f.Out.row(row, f.columns)
-		clear(out)
+		if m.Starts {
+			copy(sums, f.Start.row(row, len(sums)))
+		}
 		for i, tap := range taps {
-			addProduct(out, floats(f.A.At, offset+tap.Input, f.Depth), Matrix{unsafe.Add(f.B.At, i*f.Depth*f.B.Stride), f.B.Stride})
+			m.addProduct(sums, unsafe.Add(f.A.At, offset+tap.Input), f.Depth, Matrix{unsafe.Add(f.B.At, i*f.Depth*f.B.Stride), f.B.Stride})
 		}
+		p.finish(f, row, sums)
 	}
-	p.run(f)
 }
 
-// addProduct adds a times b to out, eight columns at a time so that the sums stay in registers.
-func addProduct(out, a []float32, b Matrix) {
+func (m MatMul) addProduct(sums []float32, a unsafe.Pointer, depth int, b Matrix) {
+	switch {
+	case m.Product == simd.DotQuads:
+		addDots[uint8, int8](intsOf(sums), a, depth, b)
+	case m.Product == simd.DotSignedQuads:
+		addDots[int8, int8](intsOf(sums), a, depth, b)
+	case m.Weights == simd.Int8Pair:
+		addDots[int16, int8](intsOf(sums), a, depth, b)
+	case m.Product == simd.DotPairs:
+		addDots[int16, int16](intsOf(sums), a, depth, b)
+	case m.Weights == simd.Word:
+		addFloats(sums, floats(a, 0, depth), b)
+	default:
+		addWidened(sums, floats(a, 0, depth), b, m.Weights)
+	}
+}
+
+// addFloats adds a times b to sums, eight columns at a time so that they stay in registers.
+func addFloats(sums, a []float32, b Matrix) {
 	column := 0
-	for ; column+8 <= len(out); column += 8 {
-		o := (*[8]float32)(out[column:])
+	for ; column+8 <= len(sums); column += 8 {
+		o := (*[8]float32)(sums[column:])
 		s0, s1, s2, s3, s4, s5, s6, s7 := o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7]
 		for k, x := range a {
 			w := (*[8]float32)(unsafe.Add(b.At, k*b.Stride+column*floatSize))
@@ -132,9 +194,35 @@ func addProduct(out, a []float32, b Matrix) {
 		}
 		*o = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
 	}
-	for ; column < len(out); column++ {
+	for ; column < len(sums); column++ {
 		for k, x := range a {
-			out[column] += x * b.row(k, len(out))[column]
+			sums[column] += x * b.row(k, len(sums))[column]
+		}
+	}
+}
+
+func addWidened(sums, a []float32, b Matrix, format simd.Format) {
+	var row [chunkSize]float32
+	weights := row[:len(sums)]
+	for k, x := range a {
+		if loadAll(weights, unsafe.Add(b.At, k*b.Stride), format); format == simd.Int8 {
+			convert(weights, intsOf(weights))
+		}
+		for i, w := range weights {
+			sums[i] += x * w
+		}
+	}
+}
+
+func addDots[A, B int8 | uint8 | int16](sums []int32, a unsafe.Pointer, depth int, b Matrix) {
+	terms := floatSize / int(unsafe.Sizeof(A(0)))
+	for k := range depth {
+		word := unsafe.Slice((*A)(unsafe.Add(a, k*floatSize)), terms)
+		weights := unsafe.Slice((*B)(unsafe.Add(b.At, k*b.Stride)), terms*len(sums))
+		for t, x := range word {
+			for i := range sums {
+				sums[i] += int32(x) * int32(weights[i*terms+t])
+			}
 		}
 	}
 }

@@ -9,13 +9,17 @@ import (
 // softmax and normalizations.
 type Rows struct{}
 
-func (Rows) run(f *Frame, p *interpreter) { p.run(f) }
+func (Rows) run(f *Frame, p *interpreter) {
+	p.begin(f)
+	for row := range f.Rows {
+		p.finish(f, row, nil)
+	}
+}
 
 func (Rows) emit(g *generator) {
 	schedule := g.formula.Schedule()
-	g.setTail()
 	g.eachRow(1, func() {
-		r := rowPasses{generator: g, uniform: schedule.Uniform, cursors: g.startCursors(false)}
+		r := rowPasses{generator: g, uniform: schedule.Uniform, cursors: g.startCursors()}
 		for _, pass := range schedule.Passes {
 			for _, ref := range pass.Once {
 				r.once(ref)
@@ -36,21 +40,21 @@ type rowPasses struct {
 
 func (r rowPasses) once(ref formula.Ref) {
 	node := &r.formula.Nodes[ref]
-	args := r.takeN(max(1, len(node.Args())))
+	args := r.takeN(len(node.Args()) + 1) // One is a spare.
 	defer r.release(args...)
 	for i, arg := range node.Args() {
-		r.Splat(args[i], r.home(arg))
+		r.Splat(args[i], r.home(arg), simd.Word)
 	}
-	destination := frameUniform(ref)
+	destination, format := frameUniform(ref), simd.Word
 	switch node.Kind {
 	case formula.Operand:
-		r.Splat(args[0], r.cursors[ref].At(0))
+		r.Splat(args[0], r.cursors[ref].At(0), node.Format)
 	case formula.Apply:
 		r.Apply(node.Op, args[0], args...)
 	default:
-		destination = outReg.At(0)
+		destination, format = outReg.At(0), node.Format
 	}
-	r.StoreFirst(destination, args[0])
+	r.StoreFirst(destination, args[0], format)
 }
 
 func (r rowPasses) each(pass formula.Pass) {
@@ -59,7 +63,7 @@ func (r rowPasses) each(pass formula.Pass) {
 	for _, ref := range pass.Each {
 		if node := &r.formula.Nodes[ref]; node.Kind == formula.Reduce {
 			totals[ref], reductions = r.take(), append(reductions, ref)
-			r.Splat(totals[ref], r.home(node.Args()[1]))
+			r.Splat(totals[ref], r.home(node.Args()[1]), simd.Word)
 		}
 	}
 	e := evaluation{generator: r.generator, formula: pass.Formula, order: pass.Each}
@@ -70,16 +74,18 @@ func (r rowPasses) each(pass formula.Pass) {
 		width /= 2
 	}
 	r.eachColumn(width, func(vectors int, tail bool) {
-		place := func(base simd.Reg, i int) simd.Mem { return base.At(i * r.vectorBytes).Plus(columnReg) }
+		place := func(base simd.Reg, i int, format simd.Format) simd.Mem {
+			return base.At(i*r.lanes*format.Size()).Plus(columnReg, format.Size())
+		}
 		e.load = func(ref formula.Ref, i int) (simd.Vec, bool) {
-			base := outReg
+			base, format := outReg, pass.Nodes[ref].Format
 			if kind := pass.Nodes[ref].Kind; kind == formula.Operand {
 				base = r.cursors[ref].Reg
 			} else if kind != formula.Accumulator {
 				return 0, false
 			}
 			v := r.take()
-			r.Load(v, place(base, i), tail)
+			r.Load(v, place(base, i, format), format, tail)
 			return v, true
 		}
 		e.use = func(ref formula.Ref, vectors []simd.Vec) {
@@ -88,7 +94,7 @@ func (r rowPasses) each(pass formula.Pass) {
 				r.accumulate(node, totals[ref], vectors, tail)
 			case node.Kind == formula.Output || ref == pass.Kept:
 				for i, v := range vectors {
-					r.Store(place(outReg, i), v, tail)
+					r.Store(place(outReg, i, node.Format), v, node.Format, tail)
 				}
 			}
 		}
@@ -96,7 +102,7 @@ func (r rowPasses) each(pass formula.Pass) {
 	})
 	for _, ref := range reductions {
 		r.gatherLanes(r.formula.Nodes[ref].Op, totals[ref])
-		r.StoreFirst(frameUniform(ref), totals[ref])
+		r.StoreFirst(frameUniform(ref), totals[ref], simd.Word)
 		r.release(totals[ref])
 	}
 }
@@ -110,7 +116,7 @@ func (r rowPasses) accumulate(node *formula.Node, total simd.Vec, vectors []simd
 	subtotal := r.take()
 	defer r.release(subtotal)
 	if tail {
-		r.Splat(subtotal, r.home(node.Args()[1]))
+		r.Splat(subtotal, r.home(node.Args()[1]), simd.Word)
 		r.BlendTail(subtotal, vectors[0], subtotal)
 	} else {
 		r.Apply(simd.Or, subtotal, vectors[0], vectors[0])

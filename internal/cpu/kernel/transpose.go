@@ -15,12 +15,12 @@ func (Transpose) emit(g *generator) {
 		g.Mul(inputReg, simd.Imm(floatSize))
 		g.Add(inputReg, frameA.at)
 		for _, v := range rows {
-			g.Load(v, inputReg.At(0), false)
+			g.Load(v, inputReg.At(0), simd.Word, false)
 			g.Add(inputReg, frameA.stride)
 		}
 		g.pointAtRow(outReg, frameOut)
 		for _, v := range g.Transpose(rows, spare) {
-			g.Store(outReg.At(0), v, false)
+			g.Store(outReg.At(0), v, simd.Word, false)
 			g.Add(outReg, frameOut.stride)
 		}
 	})

@@ -8,12 +8,14 @@ type ISA struct {
 	Lanes   int // The float32s in a vector.
 	Vectors int // How many Vecs a kernel may use.
 
-	// NewEmitter starts a kernel. It is nil for Portable.
-	NewEmitter func() Emitter
+	Dot Op // Its best product of small integers: DotPairs, DotQuads or DotSignedQuads.
+
+	// NewEmitter starts a kernel whose tails have so many lanes. It is nil for Portable.
+	NewEmitter func(tail int) Emitter
 }
 
 // Portable stands for kernels written in Go, which run anywhere.
-var Portable = ISA{Name: "portable", Lanes: 4, Vectors: 15}
+var Portable = ISA{Name: "portable", Lanes: 4, Vectors: 15, Dot: DotQuads}
 
 // Available lists the instruction sets that this machine has, the best first and Portable last.
 func Available() []ISA { return append(availableX86(), Portable) }
@@ -41,7 +43,7 @@ type (
 // Mem is a place in memory.
 type Mem struct {
 	base, index Reg
-	indexed     bool
+	scale       uint8 // Of the index, or 0 if there is none.
 	offset      int
 }
 
@@ -52,11 +54,32 @@ func (Mem) scalar() {}
 // At returns the place offset bytes after where r points. The offset must fit in 32 bits.
 func (r Reg) At(offset int) Mem { return Mem{base: r, offset: offset} }
 
-// Plus returns the place index bytes after m.
-func (m Mem) Plus(index Reg) Mem {
-	m.index, m.indexed = index, true
+// Plus returns the place index elements after m. Their size is 1, 2, 4 or 8.
+func (m Mem) Plus(index Reg, size int) Mem {
+	m.index, m.scale = index, uint8(size)
 	return m
 }
+
+func (m Mem) after(bytes int) Mem {
+	m.offset += bytes
+	return m
+}
+
+// A Format is how memory holds the 32 bits of a lane.
+type Format uint8
+
+// The formats. Only the first four can be stored or splatted, and a lane that is stored must be in range.
+const (
+	Word Format = iota // As they are.
+	Int8
+	Uint8
+	Int16
+	Float16
+	Int8Pair // Two int8s, for a lane of two int16s.
+)
+
+// Size returns the bytes that a lane takes in memory.
+func (f Format) Size() int { return [...]int{4, 1, 1, 2, 2, 2}[f] }
 
 // An Op works on each lane by itself. A lane holds a float32, an int32, or a truth: all ones or all zeros.
 type Op uint8
@@ -68,6 +91,8 @@ const (
 	Floor
 	Ceil
 	ToFloat    // From an int32.
+	ToInt      // From a float32 that is in range, toward zero.
+	IsNegative // Whether the top bit is set.
 	ToExponent // Shifts the low bits up to where a float32 has its exponent.
 
 	Add
@@ -79,14 +104,27 @@ const (
 	And
 	Or
 	Xor
-	SubInt
 	Equal
 	NotEqual
 	Less
 	LessEqual
 
-	MulAdd // a×b + c
-	Select // b where a is true, and otherwise c.
+	AddInt
+	SubInt
+	MulInt
+	MaxInt
+	MinInt
+	EqualInt
+	LessInt
+	ShiftLeft  // By 0 to 31 bits.
+	ShiftRight // Likewise, keeping the sign.
+	MulHigh    // The upper half of the product. An Emitter takes a third register too, which it may change.
+
+	MulAdd         // a×b + c
+	DotPairs       // c plus the products of a's two int16s and b's. An Emitter's destination must be c.
+	DotQuads       // Likewise, of a's four uint8s and b's four int8s.
+	DotSignedQuads // Likewise, of four int8s each.
+	Select         // b where a is true, and otherwise c.
 )
 
 // An Emitter writes one kernel. Any destination may also be a source.
@@ -101,18 +139,16 @@ type Emitter interface {
 	JumpIfLess(a Reg, b Scalar, to Label)
 	JumpUnlessLess(a Reg, b Scalar, to Label)
 
-	// SetTail chooses the lanes that a tail has, by a vector of truths. It may change spare.
-	SetTail(truths Mem, spare Vec)
 	// Load reads a vector. A tail reads only its own lanes, and zeroes the others.
-	Load(dst Vec, src Mem, tail bool)
+	Load(dst Vec, src Mem, format Format, tail bool)
 	// Store writes a vector. A tail writes only its own lanes.
-	Store(dst Mem, src Vec, tail bool)
+	Store(dst Mem, src Vec, format Format, tail bool)
 	// Splat reads one element into every lane.
-	Splat(dst Vec, src Mem)
+	Splat(dst Vec, src Mem, format Format)
 	// StoreFirst writes the first lane.
-	StoreFirst(dst Mem, src Vec)
-	// Prefetch asks for a line that will be read later. It never faults.
-	Prefetch(Mem)
+	StoreFirst(dst Mem, src Vec, format Format)
+	// Prefetch asks for a line that will be read later, in the cache of level 1 or 2. It never faults.
+	Prefetch(line Mem, level int)
 
 	// Apply applies op to each lane.
 	Apply(op Op, dst Vec, args ...Vec)

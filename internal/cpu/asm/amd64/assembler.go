@@ -1,7 +1,10 @@
 // Package amd64 encodes the x86-64 instructions that Skerry's kernels use.
 package amd64
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // An Operand is a Reg, a Vec, a Mask, a Mem or an Imm.
 type Operand interface{ operand() }
@@ -17,10 +20,10 @@ type (
 	Imm int32
 )
 
-// Mem is the memory at Base + Offset, plus Index if Indexed.
+// Mem is the memory at Base + Index×Scale + Offset.
 type Mem struct {
 	Base, Index Reg
-	Indexed     bool
+	Scale       uint8 // 1, 2, 4 or 8, or 0 for no Index.
 	Offset      int32
 }
 
@@ -131,13 +134,13 @@ func (a *Assembler) Multiply(dst Reg, src Operand) {
 	a.scalar(dst, src, 0x0f, 0xaf)
 }
 
-// Prefetch asks for the line at m in the second-level cache. It never faults.
-func (a *Assembler) Prefetch(m Mem) {
+// Prefetch asks for the line at m in the cache of level 1 or 2. It never faults.
+func (a *Assembler) Prefetch(m Mem, level int) {
 	if x, b := extensions(m); x|b != 0 {
 		a.emit(0x40 | x<<1 | b)
 	}
 	a.emit(0x0f, 0x18)
-	a.address(2, m, 1)
+	a.address(byte(level), m, 1)
 }
 
 // arithmetic encodes one of the eight operations that share a pattern of opcodes.
@@ -186,8 +189,8 @@ func (a *Assembler) address(reg byte, rm Operand, unit int32) {
 		mode = 0x40
 	}
 	switch {
-	case m.Indexed:
-		a.emit(mode|reg|4, byte(m.Index)&7<<3|base)
+	case m.Scale != 0:
+		a.emit(mode|reg|4, byte(bits.TrailingZeros8(m.Scale))<<6|byte(m.Index)&7<<3|base)
 	case base == byte(RSP):
 		a.emit(mode|reg|4, 0x24)
 	default:
@@ -207,7 +210,7 @@ func extensions(rm Operand) (x, b byte) {
 	if !ok {
 		return number(rm) >> 4, number(rm) >> 3 & 1
 	}
-	if m.Indexed {
+	if m.Scale != 0 {
 		x = byte(m.Index) >> 3
 	}
 	return x, byte(m.Base) >> 3

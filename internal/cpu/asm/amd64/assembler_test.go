@@ -28,8 +28,8 @@ func (l *listing) is(format string, args ...any) {
 func (r Reg) String() string { return regNames[r] }
 
 func (m Mem) String() string {
-	if m.Indexed {
-		return fmt.Sprintf("[%v+%v%+d]", m.Base, m.Index, m.Offset)
+	if m.Scale != 0 {
+		return fmt.Sprintf("[%v+%v*%d%+d]", m.Base, m.Index, m.Scale, m.Offset)
 	}
 	return fmt.Sprintf("[%v%+d]", m.Base, m.Offset)
 }
@@ -39,8 +39,8 @@ func places() (places []Mem) {
 		for _, offset := range []int32{0, 4, -64, 127, 128, 508, 512, 8128, 8192, -8192, 1 << 20} {
 			places = append(places, Mem{Base: base, Offset: offset})
 		}
-		for _, index := range []Reg{RCX, R12, R13} {
-			places = append(places, Mem{Base: base, Index: index, Indexed: true}, Mem{Base: base, Index: index, Indexed: true, Offset: 64})
+		for i, index := range []Reg{RCX, R12, R13} {
+			places = append(places, Mem{Base: base, Index: index, Scale: 1}, Mem{Base: base, Index: index, Scale: 2 << i, Offset: 64})
 		}
 	}
 	return places
@@ -62,7 +62,9 @@ func listScalars(l *listing) {
 	for _, m := range places() {
 		l.Store(m, R10)
 		l.is("mov %v, r10", m)
-		l.Prefetch(m)
+		l.Prefetch(m, 1)
+		l.is("prefetcht0 %v", m)
+		l.Prefetch(m, 2)
 		l.is("prefetcht1 %v", m)
 	}
 	back, forth := l.NewLabel(), l.NewLabel()
@@ -81,7 +83,13 @@ func listVectors(l *listing, form Form, name string, registers []Vec) {
 	ternary := map[string]Instruction{
 		"vaddps": VADDPS, "vsubps": VSUBPS, "vmulps": VMULPS, "vdivps": VDIVPS, "vminps": VMINPS, "vmaxps": VMAXPS,
 		"vandps": VANDPS, "vorps": VORPS, "vxorps": VXORPS, "vpsubd": VPSUBD, "vfmadd213ps": VFMADD213PS, "vfmadd231ps": VFMADD231PS,
+		"vpaddd": VPADDD, "vpmulld": VPMULLD, "vpmuldq": VPMULDQ, "vpmaddwd": VPMADDWD, "vpminsd": VPMINSD, "vpmaxsd": VPMAXSD,
+		"vpsllvd": VPSLLVD, "vpsravd": VPSRAVD, "vpackssdw": VPACKSSDW, "vpacksswb": VPACKSSWB, "vpackuswb": VPACKUSWB,
 		"vunpcklps": VUNPCKLPS, "vunpckhps": VUNPCKHPS, "vunpcklpd": VUNPCKLPD, "vunpckhpd": VUNPCKHPD,
+	}
+	loads := map[string]Instruction{
+		"vmovups": VMOVUPS, "vbroadcastss": VBROADCASTSS, "vpbroadcastb": VPBROADCASTB, "vpbroadcastw": VPBROADCASTW,
+		"vpmovsxbw": VPMOVSXBW, "vpmovsxbd": VPMOVSXBD, "vpmovzxbd": VPMOVZXBD, "vpmovsxwd": VPMOVSXWD, "vcvtph2ps": VCVTPH2PS,
 	}
 	for _, a := range registers {
 		for _, b := range registers {
@@ -91,22 +99,30 @@ func listVectors(l *listing, form Form, name string, registers []Vec) {
 					l.is("%s %s, %s, %s", mnemonic, v(a), v(b), v(c))
 				}
 			}
-			l.Vector(VSQRTPS, form, a, 0, b)
-			l.is("vsqrtps %s, %s", v(a), v(b))
-			l.Vector(VCVTDQ2PS, form, a, 0, b)
-			l.is("vcvtdq2ps %s, %s", v(a), v(b))
-			l.Vector(VPSLLD, form, Vec(6), a, b, 23)
-			l.is("vpslld %s, %s, 23", v(a), v(b))
+			for mnemonic, in := range map[string]Instruction{"vsqrtps": VSQRTPS, "vcvtdq2ps": VCVTDQ2PS, "vcvttps2dq": VCVTTPS2DQ, "vmovshdup": VMOVSHDUP} {
+				l.Vector(in, form, a, 0, b)
+				l.is("%s %s, %s", mnemonic, v(a), v(b))
+			}
+			for mnemonic, direction := range map[string]Vec{"vpslld": Left, "vpsrld": Right, "vpsrad": RightSigned} {
+				l.Vector(VPSHIFTD, form, direction, a, b, 23)
+				l.is("%s %s, %s, 23", mnemonic, v(a), v(b))
+			}
+			l.Vector(VPDPBUSD, form, a, b, a)
+			l.is("%s vpdpbusd %s, %s, %s", map[string]string{"y": "{vex}"}[name], v(a), v(b), v(a))
 			l.Vector(VPERMILPS, form, a, 0, b, 0xb1)
 			l.is("vpermilps %s, %s, 0xb1", v(a), v(b))
 		}
 		for _, m := range places() {
-			l.Vector(VMOVUPS, form, a, 0, m)
-			l.is("vmovups %s, %v", v(a), m)
+			for mnemonic, in := range loads {
+				l.Vector(in, form, a, 0, m)
+				l.is("%s %s, %v", mnemonic, v(a), m)
+			}
 			l.Vector(VMOVUPSStore, form, a, 0, m)
 			l.is("vmovups %v, %s", m, v(a))
-			l.Vector(VBROADCASTSS, form, a, 0, m)
-			l.is("vbroadcastss %s, dword ptr %v", v(a), m)
+			for mnemonic, in := range map[string]Instruction{"vpextrb": VPEXTRB, "vpextrw": VPEXTRW, "vpextrd": VPEXTRD} {
+				l.Vector(in, Form{Bytes: 16}, a, 0, m, 3)
+				l.is("%s %v, xmm%d, 3", mnemonic, m, a)
+			}
 			l.Vector(VMOVSSStore, Form{Bytes: 16}, a, 0, m)
 			l.is("vmovss %v, xmm%d", m, a)
 		}
@@ -115,10 +131,35 @@ func listVectors(l *listing, form Form, name string, registers []Vec) {
 
 func listSpecials(l *listing) {
 	ymm, zmm, m := Form{Bytes: 32}, Form{Bytes: 64}, Mem{Base: R9, Offset: 128}
-	l.Vector(VMASKMOVPS, ymm, Vec(3), 15, m)
-	l.is("vmaskmovps ymm3, ymm15, %v", m)
-	l.Vector(VMASKMOVPSStore, ymm, Vec(9), 15, m)
-	l.is("vmaskmovps %v, ymm15, ymm9", m)
+	xmm := Form{Bytes: 16}
+	for mnemonic, in := range map[string]Instruction{"vpinsrb": VPINSRB, "vpinsrw": VPINSRW, "vpinsrd": VPINSRD} {
+		l.Vector(in, xmm, Vec(9), 3, m, 2)
+		l.is("%s xmm9, xmm3, %v, 2", mnemonic, m)
+	}
+	for mnemonic, in := range map[string]Instruction{"vpmovdb": VPMOVDB, "vpmovdw": VPMOVDW} {
+		l.Vector(in, Form{Bytes: 64, Mask: 1}, Vec(20), 0, m)
+		l.is("%s %v{k1}, zmm20", mnemonic, m)
+	}
+	for mnemonic, in := range map[string]Instruction{"vpcmpeqd": VPCMPEQD, "vpcmpgtd": VPCMPGTD} {
+		l.Vector(in, zmm, Mask(2), 19, Vec(28))
+		l.is("%s k2, zmm19, zmm28", mnemonic)
+		l.Vector(in, ymm, Vec(2), 9, Vec(8))
+		l.is("%s ymm2, ymm9, ymm8", mnemonic)
+	}
+	l.Vector(VMOVSS, xmm, Vec(9), 0, m)
+	l.is("vmovss xmm9, %v", m)
+	l.Vector(VMOVSD, xmm, Vec(9), 0, m)
+	l.is("vmovsd xmm9, %v", m)
+	l.Vector(VMOVSDStore, xmm, Vec(9), 0, m)
+	l.is("vmovsd %v, xmm9", m)
+	l.Vector(VINSERTF128, ymm, Vec(9), 3, m, 0)
+	l.is("vinsertf128 ymm9, ymm3, %v, 0", m)
+	l.Vector(VEXTRACTF128, ymm, Vec(9), 0, Vec(15), 1)
+	l.is("vextractf128 xmm15, ymm9, 1")
+	l.Vector(VBLENDPS, ymm, Vec(1), 9, Vec(3), 0x55)
+	l.is("vblendps ymm1, ymm9, ymm3, 0x55")
+	l.Vector(KMOVW, xmm, Mask(3), 0, RAX)
+	l.is("kmovw k3, eax")
 	l.Vector(VBLENDVPS, ymm, Vec(1), 9, Vec(3), 12<<4)
 	l.is("vblendvps ymm1, ymm9, ymm3, ymm12")
 	l.Vector(VPERM2F128, ymm, Vec(1), 9, Vec(13), 0x31)

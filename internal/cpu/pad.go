@@ -1,0 +1,83 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/ops"
+)
+
+func isPadded(w ops.Window) bool { return slices.Max(slices.Concat(w.Before, w.After)) > 0 }
+
+// padded returns x with the window's padding in memory, where each byte is filler. That costs little
+// beside a convolution's arithmetic, and spares its kernel every edge.
+func (l *lowering) padded(x view, w ops.Window, filler byte) view {
+	if !isPadded(w) {
+		return x
+	}
+	shape := slices.Clone(x.shape)
+	for i := range w.Size {
+		shape[1+i] += w.Before[i] + w.After[i]
+	}
+	if _, ok := x.reshape(append(slices.Clone(x.shape[:x.rank()-2]), x.dim(2)*x.dim(1))...); !ok || x.stride(1) != x.size {
+		x = l.clone(x)
+	}
+	job := &padJob{x: x, out: l.allocate(x.size, shape...), before: w.Before, filler: filler}
+	l.add(step{kernel: "pad", job: job, units: job.lines()}, job.out, x)
+	return job.out
+}
+
+// A padJob pads images whose lines are contiguous. Its units and its lines are those of the result.
+type padJob struct {
+	x, out view
+	before []int
+	filler byte
+}
+
+func (j *padJob) lines() int { return product(j.out.shape[:j.out.rank()-2]) }
+
+func (j *padJob) do(w *worker, from, to int) error {
+	pixelBytes := j.x.dim(1) * j.x.size
+	for line := from; line < to; line++ {
+		out := w.bytes(&j.out, line*j.out.dim(2)*pixelBytes, j.out.dim(2)*pixelBytes)
+		if offset, ok := j.source(line); ok {
+			margin := j.before[len(j.before)-1] * pixelBytes
+			j.fill(out[:margin])
+			out = out[margin+copy(out[margin:], w.bytes(&j.x, offset, j.x.dim(2)*pixelBytes)):]
+		}
+		j.fill(out)
+	}
+	return nil
+}
+
+// source returns where a line of the result comes from, unless it is all padding.
+func (j *padJob) source(line int) (offset int, ok bool) {
+	for axis := j.x.rank() - 3; axis > 0; axis-- {
+		position := line%j.out.shape[axis] - j.before[axis-1]
+		if position < 0 || position >= j.x.shape[axis] {
+			return 0, false
+		}
+		line, offset = line/j.out.shape[axis], offset+position*j.x.strides[axis]
+	}
+	return offset + line*j.x.strides[0], true
+}
+
+func (j *padJob) fill(bytes []byte) {
+	if j.filler == 0 {
+		clear(bytes)
+		return
+	}
+	for i := range bytes {
+		bytes[i] = j.filler
+	}
+}
+
+func (j *padJob) lining() lining {
+	read := reachOf(j.x, 1)
+	if outer := j.out.shape[1 : j.out.rank()-2]; len(outer) > 0 {
+		read = sliding{positions: outer[0], stride: 1, before: j.before[0], covers: 1, each: product(outer[1:])}.over(j.x)
+	}
+	return lining{j.lines(), reachOf(j.out, j.out.rank()-2), []reach{read}}
+}
+
+func (j *padJob) prepare(span)                        {}
+func (j *padJob) doLines(w *worker, lines span) error { return j.do(w, lines.from, lines.to) }

@@ -1,0 +1,83 @@
+package cpu
+
+import (
+	"slices"
+	"sync"
+	"unsafe"
+	"weak"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// derivedBuffer returns so many bytes that fill makes from c, once for each key.
+func (l *lowering) derivedBuffer(c *ir.Constant, key any, size int, fill func(derived []byte, from *tensor.Tensor)) *buffer {
+	type outcome struct {
+		loaded
+		err error
+	}
+	l.packs++
+	d := l.device
+	return l.loadedBuffer(func() (loaded, error) {
+		made := ir.Derive(c, [2]any{d, key}, func() outcome {
+			bytes, owner, err := d.weights.allocate(size)
+			if err == nil {
+				c.Borrow(func(t *tensor.Tensor) { fill(bytes, t) })
+			}
+			return outcome{loaded{unsafe.Pointer(unsafe.SliceData(bytes)), owner}, err}
+		})
+		return made.loaded, made.err
+	})
+}
+
+// loaded is a constant in memory, which lasts as long as its owner is reachable.
+type loaded struct {
+	at    unsafe.Pointer
+	owner any
+}
+
+// A weightStore hands out memory for packed weights from slabs, so that it lies in huge pages. A slab
+// is freed when no constant needs it, or with the store.
+type weightStore struct {
+	mutex sync.Mutex
+	slab  *memory.Block
+	rest  []byte
+	taken int
+	slabs []weak.Pointer[memory.Block]
+}
+
+const (
+	firstSlabBytes = 256 << 10 // A small model should not cost a huge page.
+	slabBytes      = 32 << 20
+)
+
+// allocate returns zeros that start on a cache line.
+func (s *weightStore) allocate(size int) ([]byte, *memory.Block, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	padded := ceilDiv(size, cacheLine) * cacheLine
+	if s.taken += padded; padded > len(s.rest) {
+		next := slabBytes
+		if s.taken <= firstSlabBytes {
+			next = firstSlabBytes
+		}
+		slab, err := memory.Allocate(max(padded, next))
+		if err != nil {
+			return nil, nil, err
+		}
+		s.slabs = slices.DeleteFunc(s.slabs, func(p weak.Pointer[memory.Block]) bool { return p.Value() == nil })
+		s.slab, s.rest, s.slabs = slab, slab.Bytes(), append(s.slabs, weak.Make(slab))
+	}
+	bytes := s.rest[:size:size]
+	s.rest = s.rest[padded:]
+	return bytes, s.slab, nil
+}
+
+func (s *weightStore) free() {
+	for _, pointer := range s.slabs {
+		if slab := pointer.Value(); slab != nil {
+			slab.Free()
+		}
+	}
+}
