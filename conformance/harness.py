@@ -51,6 +51,11 @@ def floats(*shape: int, dtype: str = "float32", low: float = -2, high: float = 2
     return array(values + 1j * np.round(rng.uniform(low, high, shape), 2) if dtype in COMPLEX else values, dtype)
 
 
+def noise(seed: int, *shape: int, scale: float = 1, offset: float = 0) -> np.ndarray:
+    """Normally distributed float32 that depends on nothing but the arguments."""
+    return np.asarray(np.random.default_rng(seed).standard_normal(shape) * scale + offset, np.float32)
+
+
 def ints(*shape: int, dtype: str = "int32", low: int = -9, high: int = 10) -> np.ndarray:
     """Random integers from low up to, but without, high."""
     return array(rng.integers(max(low, 0) if dtype in UNSIGNED else low, high, shape), dtype)

@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,11 +38,11 @@ class Model:
     ops: dict[str, list[str]] = field(default_factory=dict)
 
 
-def record(case: Case) -> Files:
+def record(case: Case, variants: Iterable[str] = VARIANTS) -> Files:
     """Return the files of a case's folder in an archive."""
     models: dict[str, Model] = {}
     problem: Exception | None = None
-    for variant in VARIANTS if case.runs[0].feeds else ["static"]:
+    for variant in variants if case.runs[0].feeds else ["static"]:
         try:
             models[variant] = build(case, variant)
         except (ValueError, TypeError, IndexError) as error:  # Shape inference saw the fault, or Python needed a size.
