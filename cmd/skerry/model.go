@@ -99,15 +99,20 @@ func (m *model) namesInnerTensor(names []string) bool {
 
 func isFeedOf(feed, tensorName string) bool {
 	parsed, err := engine.ParseFeed(feed)
-	return err == nil && strings.TrimSuffix(parsed.Name, ":0") == strings.TrimSuffix(tensorName, ":0")
+	return err == nil && sameTensor(parsed.Name, tensorName)
 }
+
+// sameTensor reports whether two names are one tensor's. A node's name stands for its first output.
+func sameTensor(a, b string) bool { return strings.TrimSuffix(a, ":0") == strings.TrimSuffix(b, ":0") }
 
 // findPort returns the port that answers to name, or nil.
 func findPort(ports []format.Port, name string) *format.Port {
-	for i, port := range ports {
-		if port.Name == name || slices.Contains(port.Aliases, name) {
-			return &ports[i]
-		}
+	i := slices.IndexFunc(ports, func(port format.Port) bool { return port.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(ports, func(port format.Port) bool { return slices.Contains(port.Aliases, name) || sameTensor(port.Name, name) })
 	}
-	return nil
+	if i < 0 {
+		return nil
+	}
+	return &ports[i]
 }

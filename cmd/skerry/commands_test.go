@@ -1,0 +1,100 @@
+package main
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/skerry-ml/skerry/internal/demo"
+)
+
+func decode[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatalf("%v in %s", err, text)
+	}
+	return value
+}
+
+func TestDemo(t *testing.T) {
+	wantAll(t, succeed(t, "demo"), demo.Drawing, "reads this as 31415926.")
+	typed := "xxxxxx\t.oooo.\n    xx\to....o\n   xx\to....o\n  xx\to....o\n  xx\to....o\n xx\to....o\n xx\t.oooo.\n"
+	wantAll(t, succeed(t, "demo", tempFile(t, "mine.txt", "\ufeff\r\n"+strings.ReplaceAll(typed, "\n", "\r\n"))), "reads this as 70.")
+	wantFailure(t, exitFailed, "the drawing is empty", "demo", "-")
+	wantFailure(t, exitFailed, "at most 500", "demo", tempFile(t, "wide.txt", strings.Repeat("#", 501)))
+}
+
+func TestBench(t *testing.T) {
+	fields := decode[map[string]any](t, succeed(t, "bench", ranker, "--input", "[[0,1]]", "--seconds", "0.01", "--threads", "1", "--json"))
+	want := []string{"device", "first_run_ms", "load_ms", "median_ms", "memory_bytes", "min_ms", "p99_ms", "runs", "threads"}
+	if got := slices.Sorted(maps.Keys(fields)); !slices.Equal(got, want) || fields["threads"] != 1.0 {
+		t.Errorf("got %v", fields)
+	}
+
+	m := decode[measurement](t, succeed(t, "bench", digits, "--shape", "image=3x16x16x1", "--seconds", "0.01", "--profile", "--json"))
+	if m.Runs < 1 || m.Min > m.Median || m.Median > m.P99 {
+		t.Errorf("got %+v", m)
+	}
+	if !slices.ContainsFunc(m.Profile, func(step profileStep) bool {
+		return step.Flops >= 2*3*8*8*16*3*3*16 && strings.Contains(strings.Join(step.Nodes, " "), "conv2d_1/convolution")
+	}) {
+		t.Errorf("the second convolution is missing from %+v", m.Profile)
+	}
+	wantAll(t, succeed(t, "bench", digits, "--seconds", "0", "--profile"), "of 1 runs", "GFLOP/s")
+	wantFailure(t, exitFailed, "but --shape has float32[1,2]", "bench", digits, "--shape", "image=1x2")
+	wantFailure(t, exitFailed, "are made up", "bench", digits, "--shape", "image=999999999x16x16x1")
+}
+
+func TestInspect(t *testing.T) {
+	wantAll(t, strings.Join(strings.Fields(succeed(t, "inspect", ranker)), " "),
+		"format savedmodel", "signature serving_default input ids int32[?,2] output score float32[?]",
+		"signature examples", "not compiled parse_example: it works on strings")
+
+	report := decode[modelReport](t, succeed(t, "inspect", digits, "--json", "--shape", "image=2x16x16x1"))
+	entry := report.Signatures[0]
+	if weights := 4 * (3*3*16 + 3*3*16*16 + 256*32 + 32*10); entry.Plan.WeightBytes < weights || !slices.Equal(entry.Inputs[0].Shape, []int{-1, 16, 16, 1}) {
+		t.Errorf("got %+v and %+v", entry, entry.Plan)
+	}
+	if islands := entry.Plan.Islands; len(islands) != 1 || islands[0].Ops["conv"] != 2 || len(entry.Plan.NotCompiled) != 0 {
+		t.Errorf("got %+v", entry.Plan)
+	}
+	wantFailure(t, exitFailed, `there is no input "imgae"`, "inspect", digits, "--shape", "imgae=1")
+}
+
+func TestInspectListsEveryUnsupportedOp(t *testing.T) {
+	report := decode[modelReport](t, succeed(t, "inspect", samples+"refused", "--json"))
+	var names []string
+	for _, group := range report.Signatures[0].Unsupported {
+		names = append(names, group.Op)
+	}
+	wantAll(t, strings.Join(names, " "), "WriteFile", "Send", "EagerPyFunc", "XlaCallModule", "ReadFile")
+	if harmless := report.Signatures[1]; harmless.Name != "harmless" || harmless.Plan == nil {
+		t.Errorf("got %+v", harmless)
+	}
+	wantAll(t, succeed(t, "inspect", graph, "--fetch", "after_python"), "unsupported  PyFunc (python)")
+}
+
+func TestOpt(t *testing.T) {
+	for words, has := range map[string]map[string]bool{
+		"--imported":                     {"shape_of": true, "variable": true},
+		"--passes dead-code":             {"variable": true},
+		"--passes freeze,fold,dead-code": {"variable": false, "conv": true},
+		"":                               {"variable": false, "island": false},
+		"--shape image=3x16x16x1":        {"island": true, "shape_of": false},
+	} {
+		text := succeed(t, append([]string{"opt", digits, "--no-sources"}, strings.Fields(words)...)...)
+		for op, want := range has {
+			if strings.Contains(text, " = "+op+" ") != want {
+				t.Errorf("opt %s: having %s should be %v in\n%.2000s", words, op, want, text)
+			}
+		}
+	}
+	wantFailure(t, exitFailed, `no pass "inlin": choose from inline`, "opt", digits, "--passes", "inlin")
+}
+
+func TestPrintedIRIsAModel(t *testing.T) {
+	model := tempFile(t, "ranker.ir", succeed(t, "opt", ranker, "--all-constants"))
+	wantAll(t, succeed(t, "run", model, "--input", "[[0,1],[2,3]]"), "[1.5 6]")
+}
