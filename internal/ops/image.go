@@ -174,12 +174,19 @@ func inferWarp(op *ir.Op, resized ir.Type) (ir.Type, error) {
 }
 
 func evalWarp(c *Call) error {
-	warp := imaging.Warp{
-		Transforms: valuesOf[float32](c.In(2)), Bilinear: c.Op.Attrs.Text("method") == "bilinear",
-		Edge: imaging.Edges[c.Op.Attrs.Text("edge")], Outside: widen[float64](c.In(3))[0],
+	images, out := c.In(0), c.Out(0)
+	if images.DType() == tensor.Float32 {
+		return warp(c, floatBatch(out), floatBatch(images))
 	}
-	warped := batchOf(c.Out(0), make([]float64, c.Out(0).Len()))
-	err := warp.Apply(c.Context(), warped, batchOf(c.In(0), widen[float64](c.In(0))))
-	narrow(c.Out(0), warped.Pix)
+	warped := batchOf(out, make([]float64, out.Len()))
+	err := warp(c, warped, batchOf(images, widen[float64](images)))
+	narrow(out, warped.Pix)
 	return err
+}
+
+func warp[T float32 | float64](c *Call, dst, src imaging.Batch[T]) error {
+	return imaging.Warp[T]{
+		Transforms: valuesOf[float32](c.In(2)), Bilinear: c.Op.Attrs.Text("method") == "bilinear",
+		Edge: imaging.Edges[c.Op.Attrs.Text("edge")], Outside: T(widen[float64](c.In(3))[0]),
+	}.Apply(c.Context(), dst, src)
 }

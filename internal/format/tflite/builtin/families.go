@@ -15,5 +15,7 @@ func families() []Table {
 		recurrentOps(),
 		controlOps(),
 		signalOps(),
+		detectionOps(),
+		mediaPipeOps(),
 	}
 }

@@ -14,6 +14,7 @@ type Node struct {
 	*ops.Builder
 	Site
 	Kind          string
+	Version       int
 	Options       ir.Attrs // As schema.OptionTables names them.
 	CustomOptions []byte
 
