@@ -99,17 +99,21 @@ func inferListGather(op *ir.Op, item ir.Type) ([]ir.Type, error) {
 	return []ir.Type{RowsOf(item, op.Args[2].Type.Count())}, wantClass("the indices", op.Args[2], integerClass)
 }
 
-func inferListStack(op *ir.Op, item ir.Type) ([]ir.Type, error) {
-	if _, stated := op.Attrs["length"]; stated {
-		length := ir.Size(op.Attrs.Int("length"))
-		return []ir.Type{RowsOf(item, length)}, wantSizes("the length", length)
+// StatedLength returns the length that a ListStack requires of its list, which may be Unknown.
+func StatedLength(op *ir.Op) ir.Dim {
+	if length, stated := op.Attrs["length"].(int); stated {
+		return ir.Size(length)
 	}
-	return one(RowsOf(item, ir.Unknown))
+	return ir.Unknown
+}
+
+func inferListStack(op *ir.Op, item ir.Type) ([]ir.Type, error) {
+	return []ir.Type{RowsOf(item, StatedLength(op))}, wantSizes("the length", StatedLength(op))
 }
 
 func evalListStack(c *Call, l list, stated ir.Type) error {
-	if length, stated := c.Op.Attrs["length"]; stated && length != l.length {
-		return fault.Invalid("the list must have %v items, but has %d", length, l.length)
+	if length, known := StatedLength(c.Op).Int(); known && length != l.length {
+		return fault.Invalid("the list must have %d items, but has %d", length, l.length)
 	}
 	return stackItems(c, l, stated, series(0, l.length))
 }

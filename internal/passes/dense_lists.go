@@ -187,7 +187,7 @@ func (all listFamilies) note(op *ir.Op, inHostLoop bool) {
 		f.learnShape(op.Args[1])
 	case ops.ListStack:
 		f.learnShape(op.Args[1])
-		f.learn(f.item, op.Result().Type.Dim(0), true)
+		f.learn(f.item, ops.StatedLength(op), true)
 	case ops.ListLength:
 	default:
 		f.irregular = true

@@ -23,7 +23,8 @@ func unreshaped(x *ir.Value) *ir.Value {
 
 // reshape adds x in another shape, of which one size may be -1.
 func (p *peephole) reshape(x *ir.Value, shape ...int) *ir.Value {
-	if x = unreshaped(x); x.Type.IsStatic() && slices.Equal(x.Type.Shape(), shape) {
+	x = unreshaped(x)
+	if own, plain := plainShape(x.Type.Dims); plain && !x.Type.Unranked && slices.Equal(own, shape) {
 		return x
 	}
 	return p.fold(ops.Reshape, x, p.Ints(shape...))

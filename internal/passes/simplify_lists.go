@@ -24,9 +24,12 @@ func isRead(x *ir.Value, op *ir.Op) bool {
 // checksRange reports whether a gather from x refuses a bad index, which it does not if it has nothing to copy.
 func checksRange(x *ir.Value) bool { return !ops.RowOf(x.Type).Count().Is(0) }
 
-func simplifyListStack(_ *peephole, op *ir.Op) *ir.Value {
+func simplifyListStack(p *peephole, op *ir.Op) *ir.Value {
 	if source := op.Args[0].From(ops.ListFromRows); source != nil && isRead(source.Args[0], op) {
-		return source.Args[0]
+		x := source.Args[0]
+		if t, fits := x.Type.Merge(ops.RowsOf(ops.RowOf(x.Type), ops.StatedLength(op))); fits && !t.Unranked {
+			return p.EnsureShape(x, t)
+		}
 	}
 	return nil
 }

@@ -38,7 +38,8 @@ var (
 	linear     = []ir.Opcode{ops.Conv, ops.MatMul}
 )
 
-// pipeline lists the passes in the order they run. A name may stand twice.
+// pipeline lists the passes in the order they run. A name may stand twice. table_test.go says which
+// must come before which, and why.
 var pipeline = []pass{
 	{name: "inline", run: inline, stages: always, needs: []ir.Opcode{ops.CallFunc, ops.Island}, reveals: true},
 	{name: "infer", run: infer, stages: always},
@@ -62,20 +63,4 @@ var pipeline = []pass{
 	{name: "hoist-projections", run: hoistProjections, stages: running, needs: loops, fallback: true},
 	{name: "dead-code", run: deadCode, stages: running},
 	{name: "outline", run: outline, stages: disabled, needs: control},
-}
-
-// precedences says which pass must first run before which, and why. A test holds pipeline to it.
-var precedences = []struct{ first, then, why string }{
-	{"inline", "trace", "a handle is traced through regions, not calls"},
-	{"trace", "freeze", "a read is frozen only if its handle is a variable op"},
-	{"trace", "lift", "a variable whose handle enters a loop is not lifted"},
-	{"freeze", "fold", "weights must be constants to be folded"},
-	{"fold", "take-branches", "most conditions are computed from shapes"},
-	{"dilate", "fold-pad", "the padding lies before the move to the batch"},
-	{"lower-einsum", "sink-transposes", "the transposes of one einsum cancel those of the next"},
-	{"sink-transposes", "fold-batch-norm", "a scale must follow its convolution directly"},
-	{"dead-code", "fold-batch-norm", "a dead use would make a result look shared"},
-	{"hoist", "dense-lists", "a loop that reads a variable stays on the host"},
-	{"hoist", "hoist-projections", "weights must be defined before the loop"},
-	{"hoist", "outline", "nothing moves across a call"},
 }
