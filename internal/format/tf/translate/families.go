@@ -12,6 +12,7 @@ func families() []Table {
 		sparseOps(),
 		crossOps(),
 		raggedOps(),
+		recurrentOps(),
 		unaryOps(),
 		binaryOps(),
 		reduceOps(),
