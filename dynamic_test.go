@@ -153,27 +153,18 @@ func BenchmarkNewShape(b *testing.B) {
 	}
 }
 
-// chain returns a model of count ops, each of which is applied to the last one's result.
-func chain(dtype, op string, count int) string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "func @main(%%0 \"x\": %s[1]) {\n%%zero = const int64[1](0)\n", dtype)
+// BenchmarkHostStep times an op that stays on the host, in a chain of a thousand.
+func BenchmarkHostStep(b *testing.B) {
+	const count = 1000
+	text := "func @main(%0 \"x\": string[2]) {\n%order = const int64[2](1, 0)\n%axis = const int64[](0)\n"
 	for i := range count {
-		fmt.Fprintf(&text, "%%%d = "+op+"\n", i+1, i)
+		text += fmt.Sprintf("%%%d = gather %%%d, %%order, %%axis\n", i+1, i)
 	}
-	fmt.Fprintf(&text, "return \"y\" %%%d\n}", count)
-	return text.String()
-}
-
-func BenchmarkChainOfHostOps(b *testing.B) {
-	for _, count := range []int{1000, 10_000} {
-		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			model := openText(b, chain("string", "gather %%%d, %%zero, %%zero", count))
-			inputs, outputs := skerry.Tensors{"x": tensor.Of([]string{"text"})}, skerry.Tensors{}
-			check(model.RunInto(b.Context(), inputs, outputs))
-			for b.Loop() {
-				check(model.RunInto(b.Context(), inputs, outputs))
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/step")
-		})
+	model := openText(b, text+fmt.Sprintf("return %%%d\n}", count))
+	inputs, outputs := skerry.Tensors{"x": tensor.Of([]string{"a", "b"})}, skerry.Tensors{}
+	check(model.RunInto(b.Context(), inputs, outputs))
+	for b.Loop() {
+		check(model.RunInto(b.Context(), inputs, outputs))
 	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/step")
 }

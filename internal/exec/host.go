@@ -35,24 +35,9 @@ func (b planner) hostAction(s *step) (action, error) {
 }
 
 func (a *hostAction) bind(s *step, f *frame) func(*Workspace) error {
-	h := &hostCall{step: s, frame: f, regions: a.regions}
-	h.call = ops.Call{Runtime: h, Op: s.op, Args: make([]ops.Datum, len(s.op.Args))}
-	if needsNoInference(s.op) {
-		h.call.Results = make([]ops.Datum, len(s.results))
-	}
+	h := &hostCall{step: s, frame: f, regions: a.regions, args: make([]ops.Datum, len(s.op.Args))}
+	h.evaluator = ops.NewEvaluator(h, s.op)
 	return h.run
-}
-
-// needsNoInference reports whether op's Eval is safe without its type rule, and so can run with
-// no allocation. These are the host ops that a static numeric model has.
-func needsNoInference(op *ir.Op) bool {
-	switch op.Code {
-	case ops.ReadVariable, ops.AssignVariable:
-		return true
-	case ops.If: // An assertion.
-		return len(op.Results) == 0
-	}
-	return false
 }
 
 // A shapeCheck passes its argument on, and leaves the check to the frame.
@@ -73,31 +58,24 @@ type hostCall struct {
 	step      *step
 	frame     *frame
 	regions   []nestedPlan
-	call      ops.Call
+	evaluator *ops.Evaluator
+	args      []ops.Datum
 	inputs    []ops.Datum // Of the region that is running.
 }
 
 func (h *hostCall) run(w *Workspace) error {
-	defer clear(h.call.Args)
-	defer clear(h.call.Results)
+	defer clear(h.args)
+	defer h.evaluator.Forget()
 	h.workspace = w
-	h.frame.load(h.call.Args, h.step.args)
+	h.frame.load(h.args, h.step.args)
 	if w.run.Profile != nil && len(h.regions) == 0 && h.step.op.Code != ops.CallFunc {
 		defer h.report(time.Now())
 	}
-	results, err := h.evaluate()
+	results, err := h.evaluator.Evaluate(h.args)
 	if err != nil {
 		return err
 	}
 	return h.frame.store(w, h.step, results)
-}
-
-func (h *hostCall) evaluate() ([]ops.Datum, error) {
-	op := h.step.op
-	if !needsNoInference(op) {
-		return ops.Evaluate(h, op, h.call.Args)
-	}
-	return h.call.Results, op.Blame(ops.Lookup(op.Code).Eval(&h.call))
 }
 
 func (h *hostCall) report(start time.Time) {
