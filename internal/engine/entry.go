@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/skerry-ml/skerry/internal/exec"
@@ -24,13 +25,15 @@ type Entry struct {
 
 // imported is an entry in canonical form, with all of its variables.
 type imported struct {
-	module *ir.Module
-	usage  usage
+	module  *ir.Module
+	usage   usage
+	results []format.Port // The outputs as they are inferred. What a file says of them can be wrong.
 }
 
 // compiled is an entry in which the variables that nothing writes are frozen.
 type compiled struct {
 	exec.Job
+	results []format.Port
 	written *nameSet // What the model was known to write. A later entry may add to that.
 	module  *ir.Module
 }
@@ -58,7 +61,7 @@ func (e *Entry) run(ctx context.Context, state *exec.State, inputs, outputs map[
 	if err := e.bindInputs(w, inputs); err != nil {
 		return err
 	}
-	if err := e.bindOutputs(w, outputs); err != nil {
+	if err := e.bindOutputs(w, c.results, outputs); err != nil {
 		return err
 	}
 	if err := w.Run(ctx, &c.Job, state); err != nil {
@@ -148,20 +151,24 @@ func (e *Entry) adopt(ctx context.Context, module *ir.Module) error {
 	if err := convertPorts(module.Entry(), e.Signature); err != nil {
 		return err
 	}
+	results := slices.Clone(e.Outputs)
+	for i, result := range module.Entry().Body.Results {
+		results[i].Type = result.Type
+	}
 	if e.model.Compiles() {
 		warnings, err := passes.Canonicalize(ctx, module, e.model.config.Passes)
 		if e.model.Warn(warnings...); err != nil {
 			return err
 		}
 	}
-	e.imported = &imported{module, usageOf(module)}
+	e.imported = &imported{module, usageOf(module), results}
 	e.model.addWritten(e.imported.usage.written)
 	return nil
 }
 
 func (e *Entry) compile(ctx context.Context, written *nameSet) (*compiled, error) {
 	usage := e.imported.usage
-	c := &compiled{written: written, module: e.imported.module}
+	c := &compiled{written: written, module: e.imported.module, results: e.imported.results}
 	c.Access, c.Outdated = usage.access(*written), func() bool { return e.model.written.Load() != written }
 	if old := e.compiled.Load(); old != nil && usage.countIn(*old.written) == usage.countIn(*written) {
 		c.module, c.Program = old.module, old.Program

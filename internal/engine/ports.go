@@ -40,18 +40,18 @@ func (e *Entry) bindInputs(w *exec.Workspace, inputs map[string]*tensor.Tensor) 
 }
 
 // bindOutputs checks the tensors that the caller wants reused, and makes them w's results.
-func (e *Entry) bindOutputs(w *exec.Workspace, outputs map[string]*tensor.Tensor) error {
+func (e *Entry) bindOutputs(w *exec.Workspace, ports []format.Port, outputs map[string]*tensor.Tensor) error {
 	if outputs == nil {
 		return fault.Invalid("the map of outputs is nil: pass an empty one, and it will be filled")
 	}
 	given := 0
-	for i := range e.Outputs {
-		t, ok := outputs[e.Outputs[i].Name]
+	for i := range ports {
+		t, ok := outputs[ports[i].Name]
 		if ok {
 			given++
 		}
 		if t != nil {
-			if err := check("output", &e.Outputs[i], t); err != nil {
+			if err := check("output", &ports[i], t); err != nil {
 				return err
 			}
 		}
