@@ -122,6 +122,7 @@ class Case:
     runs: list[Run] = field(default_factory=list)
     kept_outputs: tuple[int, ...] = ()
     uses_frames: bool = False
+    oracle: Callable[..., Any] | None = None
     expectation: dict[str, object] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -146,6 +147,11 @@ class Case:
     def frames(self) -> Self:
         """Build loops and branches as TensorFlow 1 did, from Switch, Merge, Enter and TensorArrays."""
         self.uses_frames = True
+        return self
+
+    def answered_by(self, function: Callable[..., Any]) -> Self:
+        """TensorFlow's CPU cannot run this graph, so it runs one that means the same."""
+        self.oracle = function
         return self
 
     def random(self) -> Self:

@@ -3,7 +3,7 @@
 import contextlib
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,8 @@ def record(case: Case, variants: Iterable[str] = VARIANTS) -> Files:
 
     first = next(iter(models.values()))
     facts = {"summary": case.summary, "ops": first.ops, **case.expectation}
-    return case_files(facts, answers(case, first), {variant: model.files for variant, model in models.items()})
+    asked = build(replace(case, function=case.oracle, runs=[]), "static") if case.oracle else first
+    return case_files(facts, answers(case, asked), {variant: model.files for variant, model in models.items()})
 
 
 def build(case: Case, variant: str) -> Model:

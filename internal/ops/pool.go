@@ -9,6 +9,8 @@ import (
 
 // More ops with a window.
 const (
+	// MaxPoolBy is (x, window, strides) {padding}: a MaxPool whose window and strides are data.
+	MaxPoolBy ir.Opcode = "max_pool_by"
 	// MaxPoolIndex is (x) {window, with_batch}: where in its image, or in all of x, each result of
 	// MaxPool first lies, as int64.
 	MaxPoolIndex ir.Opcode = "max_pool_index"
@@ -20,6 +22,7 @@ func poolDefs() []Def {
 	return onTensors(
 		pooling(MaxPool, kernels{signed: pool(maxOf[int64]()), unsigned: pool(maxOf[uint64]()), floats: pool(maxOf[float64]())}),
 		pooling(AvgPool, kernels{floats: pool(meanOf(floatMean))}),
+		maxPoolByDef(),
 		maxPoolIndexDef(),
 		Def{Code: Dilate, Args: 2, Infer: inferDilate, Eval: kernels{signed: dilate[int64], unsigned: dilate[uint64], floats: dilate[float64]}.by(0)},
 	)
@@ -56,6 +59,32 @@ func pool[W wideNumber](r reducer[W]) func(*Call) error {
 			store(out, pixel*count, totals)
 		})
 	}
+}
+
+func maxPoolByDef() Def {
+	return Def{
+		Code: MaxPoolBy, Args: 3, ShapeArgs: []int{1, 2},
+		Infer: func(op *ir.Op) ([]ir.Type, error) {
+			x, fixed := op.Args[0].Type, asMaxPool(op)
+			if fixed == nil {
+				return []ir.Type{withRank(x, x.Rank())}, cmp.Or(wantInts("the window", op.Args[1]), wantInts("the strides", op.Args[2]))
+			}
+			return resultTypes(fixed)
+		},
+		Eval: func(c *Call) error {
+			return Lookup(MaxPool).Eval(&Call{Runtime: c.Runtime, Op: asMaxPool(c.Op), Args: c.Args[:1], Results: c.Results})
+		},
+	}
+}
+
+// asMaxPool returns the MaxPool that a MaxPoolBy is once its arguments are known, or nil.
+func asMaxPool(op *ir.Op) *ir.Op {
+	window, windowKnown := KnownInts(op.Args[1])
+	strides, stridesKnown := KnownInts(op.Args[2])
+	if !windowKnown || !stridesKnown {
+		return nil
+	}
+	return &ir.Op{Code: MaxPool, Args: op.Args[:1], Attrs: ir.Attrs{"window": window, "strides": strides, "padding": op.Attrs.Text("padding")}}
 }
 
 func maxPoolIndexDef() Def {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
 )
 
 // Require is (x, condition) {message}: x, if all of the condition holds. It guards an op that is
@@ -13,12 +14,18 @@ const Require ir.Opcode = "require"
 
 func requireDefs() []Def {
 	return onTensors(Def{
-		Code: Require, Args: 2, Follow: followSame,
+		Code: Require, Args: 2,
+		Follow: func(op *ir.Op) []ir.Dim { // Known elements would replace the op, and its check with it.
+			if condition := op.Args[1].Constant; condition == nil || !allTrue(condition.Tensor()) {
+				return nil
+			}
+			return followSame(op)
+		},
 		Infer: func(op *ir.Op) ([]ir.Type, error) {
 			return []ir.Type{op.Args[0].Type}, wantClass("the condition", op.Args[1], boolClass)
 		},
 		Eval: func(c *Call) error {
-			if slices.Contains(valuesOf[bool](c.In(1)), false) {
+			if !allTrue(c.In(1)) {
 				return fault.Invalid("%s", c.Op.Attrs.Text("message"))
 			}
 			return copyFirst(c)
@@ -30,3 +37,5 @@ func requireDefs() []Def {
 func (b *Builder) Require(x, condition *ir.Value, message string) *ir.Value {
 	return b.Op(Require, ir.Attrs{"message": message}, x, condition)
 }
+
+func allTrue(t *tensor.Tensor) bool { return !slices.Contains(valuesOf[bool](t), false) }

@@ -43,12 +43,19 @@ func convolution(spatialAxes int, form filterForm) Func {
 func transposedConvolution(spatialAxes int, form filterForm) Func {
 	return one(func(n *Node) *ir.Value {
 		l := layoutOf(n, spatialAxes)
-		shape, filter, y := n.In(0), n.In(1), l.enter(n.In(2))
-		if shape.Type.Count().Is(spatialAxes) { // Conv2DBackpropInput also takes the height and width alone.
-			shape = n.Vector(n.SizeOf(y, 0), shape, n.SizeOf(filter, -2))
-		} else {
-			shape = l.shape(shape)
-		}
+		filter, y := n.In(1), l.enter(n.In(2))
+		shape := l.imageShape(n.In(0), n.SizeOf(y, 0), n.SizeOf(filter, -2))
 		return l.leave(n.Op(ops.ConvTranspose, l.window(n.Attrs.Ints("strides")), y, form(n, filter, shape), shape))
 	})
+}
+
+// imageShape reorders the shape of one of the node's images as enter would reorder its axes.
+// Conv2DBackpropInput also takes the height and the width alone, to go with a batch and channels.
+func (l layout) imageShape(sizes, batch, channels *ir.Value) *ir.Value {
+	order := l.Ints(l.order()...)
+	if l.Kind != "Conv2DBackpropInput" || sizes.Type.Count().Is(l.rank) {
+		return l.Gather(l.EnsureShape(sizes, ir.Static(sizes.Type.DType, l.rank)), order, 0)
+	}
+	short := l.Equal(l.SizeOf(sizes, 0), l.Int(2))
+	return l.Gather(l.Vector(sizes, batch, channels), l.Select(short, l.Ints(2, 0, 1, 3), order), 0)
 }

@@ -23,12 +23,12 @@ func indexOps() Table {
 
 // broadcastAxes lists the axes that each of two shapes has as 1, or lacks. Equal shapes give none.
 func broadcastAxes(n *Node) []*ir.Value {
-	rank := n.SizeOf(n.Op(ops.BroadcastShape, nil, n.Inputs...), 0)
-	results := make([]*ir.Value, 2)
+	joint := n.Vector(n.Op(ops.BroadcastShape, nil, n.Inputs...))
+	results, differ := make([]*ir.Value, 2), n.NotEqual(n.SizeOf(n.In(0), 0), n.SizeOf(n.In(1), 0))
 	for i, shape := range n.Inputs {
-		results[i] = n.Vector(n.Broadcast(n.Int(1), n.Sub(rank, n.SizeOf(shape, 0))), shape)
+		results[i] = n.Vector(n.Broadcast(n.Int(1), n.Sub(n.SizeOf(joint, 0), n.SizeOf(shape, 0))), shape)
+		differ = n.Or(differ, n.Reduce(ops.ReduceMax, n.NotEqual(results[i], joint), n.Int(0), false))
 	}
-	differ := n.Or(n.Reduce(ops.ReduceMax, n.NotEqual(results[0], results[1]), n.Int(0), false), n.NotEqual(n.SizeOf(n.In(0), 0), n.SizeOf(n.In(1), 0)))
 	for i, padded := range results {
 		results[i] = n.Cast(n.Flatten(n.Where(n.And(differ, n.Equal(padded, n.Int(1))))), n.Outputs[i].DType)
 	}

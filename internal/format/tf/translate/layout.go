@@ -73,9 +73,11 @@ func (l layout) spatial(name string, list []int, width, neutral int) []int {
 	return entries
 }
 
+func (l layout) padding() string { return strings.ToLower(l.Attrs.Text("padding")) }
+
 // window returns the attributes of an op that slides, with the node's padding and dilations.
 func (l layout) window(strides []int) ir.Attrs {
-	attrs := ir.Attrs{"strides": l.spatial("strides", strides, 1, 1), "padding": strings.ToLower(l.Attrs.Text("padding"))}
+	attrs := ir.Attrs{"strides": l.spatial("strides", strides, 1, 1), "padding": l.padding()}
 	if dilations := l.Attrs.Ints("dilations"); len(dilations) > 0 {
 		attrs["dilations"] = l.spatial("dilations", dilations, 1, 1)
 	}
@@ -83,14 +85,6 @@ func (l layout) window(strides []int) ir.Attrs {
 		attrs["pads"] = l.spatial("explicit_paddings", l.Attrs.Ints("explicit_paddings"), 2, 0)
 	}
 	return attrs
-}
-
-// shape reorders the shape of one of the node's images as enter would reorder its axes.
-func (l layout) shape(shape *ir.Value) *ir.Value {
-	if l.channelsFirst {
-		return l.Gather(shape, l.Ints(l.order()...), 0)
-	}
-	return shape
 }
 
 // perChannel lines a vector up with the channels of x, which may have any rank.

@@ -53,9 +53,18 @@ func maxPoolV2(n *Node) *ir.Value {
 	size, sizeKnown := ops.KnownInts(n.In(1))
 	strides, stridesKnown := ops.KnownInts(n.In(2))
 	if !sizeKnown || !stridesKnown {
-		return n.Refuse("its window and strides must be constants")
+		l := layoutOf(n, 2)
+		attrs := ir.Attrs{"padding": l.padding()}
+		return l.leave(n.Op(ops.MaxPoolBy, attrs, l.enter(n.In(0)), l.spatialAtRun(n.In(1)), l.spatialAtRun(n.In(2))))
 	}
 	return maxPool(n, size, strides)
+}
+
+// spatialAtRun is spatial for a window or strides that are not constant.
+func (l layout) spatialAtRun(list *ir.Value) *ir.Value {
+	list = l.Gather(l.EnsureShape(list, ir.Static(list.Type.DType, l.rank)), l.Ints(l.order()...), 0)
+	neutral := l.Equal(l.Gather(list, l.Ints(0, l.rank-1), 0), l.ScalarLike(list, 1))
+	return l.Require(l.Slice(list, l.Ints(1), l.Ints(l.rank-2)), neutral, "the window and strides must be 1 for the batch and the channels")
 }
 
 func maxPoolWithArgmax(n *Node) []*ir.Value {

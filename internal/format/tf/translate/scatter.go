@@ -75,8 +75,8 @@ func invertPermutation(n *Node) *ir.Value {
 func rowsFor(n *Node, data, indices *ir.Value) *ir.Value {
 	shape, rank := n.ShapeOf(data), n.RankOf(indices)
 	shared := n.Equal(n.Slice(shape, n.Ints(0), rank), n.ShapeOf(indices))
-	rowShape := n.Require(n.Tail(shape, rank), shared, "the shape of the data must begin with that of the indices")
-	return n.Reshape(data, n.Vector(n.CountOf(indices), rowShape))
+	data = n.Require(data, shared, "the shape of the data must begin with that of the indices")
+	return n.Reshape(data, n.Vector(n.CountOf(indices), n.Tail(shape, rank)))
 }
 
 func dynamicPartition(n *Node) []*ir.Value {
