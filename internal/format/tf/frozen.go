@@ -76,7 +76,7 @@ func sinks(g *graph.Graph) []*graph.Node {
 // Switch unused, and every variable a read and an assignment.
 func resultsOf(n *graph.Node) (results []graph.Output) {
 	switch origin := (graph.Output{Node: n}).Origin().Node; origin.Op {
-	case "Switch", "RefSwitch", "Const", "Variable", "VariableV2", "ReadVariableOp", "VarIsInitializedOp":
+	case "Switch", "RefSwitch", "_SwitchN", "Const", "Variable", "VariableV2", "ReadVariableOp", "VarIsInitializedOp":
 		return nil
 	case "Merge", "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3":
 		return []graph.Output{{Node: n}}

@@ -42,7 +42,7 @@ func isLoopMerge(n *graph.Node) bool {
 }
 
 func isLoopSwitch(n *graph.Node) bool {
-	return (n.Op == "Switch" || n.Op == "RefSwitch") && len(n.Inputs) == 2 && n.Inputs[1].Origin().Node.Op == "LoopCond"
+	return isSwitch(n) && len(n.Inputs) == 2 && n.Inputs[1].Origin().Node.Op == "LoopCond"
 }
 
 // entryAndNext returns the two inputs of a loop's Merge.

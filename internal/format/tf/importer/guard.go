@@ -42,6 +42,9 @@ func (g guard) and(h guard) guard {
 // or returns the guard that holds when either does, if g and h differ in the outcome of exactly one
 // test. That is the test as g has it.
 func (g guard) or(h guard) (either guard, decider test, ok bool) {
+	if len(g.tests) != len(h.tests) {
+		return either, decider, false
+	}
 	opposed := 0
 	for _, t := range g.tests {
 		switch i := slices.IndexFunc(h.tests, t.samePredicate); {
@@ -53,5 +56,5 @@ func (g guard) or(h guard) (either guard, decider test, ok bool) {
 			decider, opposed = t, opposed+1
 		}
 	}
-	return either, decider, opposed == 1 && len(g.tests) == len(h.tests)
+	return either, decider, opposed == 1
 }

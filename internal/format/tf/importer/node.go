@@ -31,7 +31,7 @@ func (s *scope) visit(n *graph.Node) (err error) {
 		if err == nil {
 			s.outcomes[n].outputs = slices.Repeat(s.outcomes[n].outputs, 2)
 		}
-	case n.Op == "Switch" || n.Op == "RefSwitch":
+	case isSwitch(n) || isIndexSwitch(n):
 		s.outcomes[n], err = s.raiseSwitch(n)
 	case isMerge(n):
 		s.outcomes[n], err = s.raiseMerge(n)

@@ -26,22 +26,24 @@ type outcome struct {
 // one call, or of the condition or the body of a loop's frame.
 type scope struct {
 	*importer
-	root     *block
-	fed      map[graph.Output]flow
-	outcomes map[*graph.Node]*outcome
-	used     map[graph.Output]bool
-	frames   frames
-	depth    int
-	optional bool // A run may skip all of it.
+	root       *block
+	fed        map[graph.Output]flow
+	outcomes   map[*graph.Node]*outcome
+	used       map[graph.Output]bool
+	frames     frames
+	indexTests map[indexWay]flow
+	depth      int
+	optional   bool // A run may skip all of it.
 }
 
 func (im *importer) newScope(region *ir.Region) *scope {
 	return &scope{
-		importer: im,
-		root:     &block{region: region},
-		fed:      map[graph.Output]flow{},
-		outcomes: map[*graph.Node]*outcome{},
-		used:     map[graph.Output]bool{},
+		importer:   im,
+		root:       &block{region: region},
+		fed:        map[graph.Output]flow{},
+		outcomes:   map[*graph.Node]*outcome{},
+		used:       map[graph.Output]bool{},
+		indexTests: map[indexWay]flow{},
 	}
 }
 

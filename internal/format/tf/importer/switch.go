@@ -13,6 +13,11 @@ import (
 // a Switch adds a test to a guard, a guard chooses the block for a node's ops, and a Merge becomes
 // a result of the if op that holds the blocks.
 
+func isSwitch(n *graph.Node) bool { return n.Op == "Switch" || n.Op == "RefSwitch" }
+
+// isIndexSwitch reports whether n is what freezing makes of a Case: a Switch with any number of ways.
+func isIndexSwitch(n *graph.Node) bool { return n.Op == "_SwitchN" }
+
 func (s *scope) raiseSwitch(n *graph.Node) (*outcome, error) {
 	if len(n.Inputs) != 2 {
 		return nil, n.Malformed("it has %d inputs, not 2", len(n.Inputs))
@@ -21,17 +26,64 @@ func (s *scope) raiseSwitch(n *graph.Node) (*outcome, error) {
 	if err != nil || o.guard.never {
 		return o, err
 	}
-	data, predicate := o.outputs[0], o.outputs[1]
-	known, isKnown := knownTruth(predicate.value)
-	for i, holds := range []bool{false, true} {
-		o.outputs[i] = data
-		if isKnown { // The other branch need not even be translatable.
-			o.outputs[i].guard.never = holds != known
-		} else {
-			o.outputs[i].guard = o.guard.and(guard{tests: []test{{predicate, holds, n}}})
-		}
+	data, selector := o.outputs[0], o.outputs[1]
+	if isIndexSwitch(n) {
+		o.outputs, err = s.switchByIndex(n, data)
+	} else {
+		o.outputs = []flow{data.behind(test{selector, false, n}), data.behind(test{selector, true, n})}
 	}
-	return o, nil
+	return o, err
+}
+
+// behind returns f as it leaves a Switch by one way.
+func (f flow) behind(t test) flow {
+	if truth, known := knownTruth(t.predicate.value); known { // The other branch need not even be translatable.
+		f.guard.never = f.guard.never || truth != t.holds
+	} else {
+		f.guard = f.guard.and(guard{tests: []test{t}})
+	}
+	return f
+}
+
+// switchByIndex sends data through a chain of two-way tests. An index out of range takes the last way.
+func (s *scope) switchByIndex(n *graph.Node, data flow) (ways []flow, err error) {
+	count := n.Attr("num_outs").GetI()
+	if count > maxNesting {
+		return nil, errTooDeep
+	}
+	for way := range int(count) - 1 {
+		matches, err := s.indexTest(n, way)
+		if err != nil {
+			return nil, err
+		}
+		ways, data = append(ways, data.behind(test{matches, true, n})), data.behind(test{matches, false, n})
+	}
+	return append(ways, data), nil
+}
+
+// An indexWay is one value of an index. All the Switches of a Case must test it by one predicate.
+type indexWay struct {
+	index graph.Output
+	way   int
+}
+
+func (s *scope) indexTest(n *graph.Node, way int) (flow, error) {
+	key := indexWay{n.Inputs[1], way}
+	if matches, made := s.indexTests[key]; made {
+		return matches, nil
+	}
+	index, _ := s.flowAt(key.index) // The Switch has gathered it.
+	at, err := s.blockFor(index.guard)
+	if err != nil {
+		return index, err
+	}
+	value, err := s.read(index, at, n)
+	if err != nil {
+		return index, err
+	}
+	b := at.builder(n)
+	s.indexTests[key] = flow{value: b.Equal(value, b.Scalar(tensor.Int32, float64(way))), home: at}
+	return s.indexTests[key], b.Err()
 }
 
 func knownTruth(v *ir.Value) (truth, known bool) {
@@ -70,7 +122,12 @@ func (s *scope) arrivals(n *graph.Node) (live []arrival, err error) {
 		if err != nil {
 			return nil, err
 		}
-		a := arrival{guard: data.guard, data: data, after: append(graph.Producers(n.Inputs[i:i+1], s.fed), n.After...)}
+		a := arrival{guard: data.guard, data: data, after: graph.Producers(n.Inputs[i:i+1], s.fed)}
+		for _, earlier := range n.After { // A Merge waits for these, but does not need them to run.
+			if !a.guard.and(s.outcomes[earlier].guard).never {
+				a.after = append(a.after, earlier)
+			}
+		}
 		if s.used[graph.Output{Node: n, Index: 1}] {
 			a.index.value = s.root.builder(n).Tensor(tensor.Scalar(int32(i)))
 		}
@@ -94,35 +151,41 @@ func (s *scope) joinTwo(n *graph.Node, arrivals []arrival) (_ []arrival, err err
 	return nil, unstructured(n)
 }
 
-func (s *scope) join(n *graph.Node, a, b arrival, either guard, decider test) (joined arrival, err error) {
-	for _, side := range []arrival{a, b} {
+// conditionalFor returns the open if op in whose branches the arrivals are complete.
+func (s *scope) conditionalFor(either guard, decider test, arrivals map[bool]arrival) (*conditional, error) {
+	for _, holds := range []bool{true, false} {
+		side := arrivals[holds]
 		if side.merged != nil {
 			if err := side.merged.close(); err != nil {
-				return joined, err
+				return nil, err
 			}
 		}
-	}
-	var blocks [2]*block
-	for i, side := range []arrival{a, b} {
-		branch := decider
-		branch.holds = decider.holds == (i == 0)
-		if blocks[i], err = s.place(guard{tests: append(slices.Clip(either.tests), branch)}, side.after); err != nil {
-			return joined, err
+		decider.holds = holds
+		if _, err := s.place(guard{tests: append(slices.Clip(either.tests), decider)}, side.after); err != nil {
+			return nil, err
 		}
 	}
-	c := blocks[0].owner
-	if c.closed {
-		return joined, unstructured(n)
+	at, err := s.blockFor(either)
+	if err != nil {
+		return nil, err
+	}
+	return s.conditionalOn(decider, at)
+}
+
+func (s *scope) join(n *graph.Node, a, b arrival, either guard, decider test) (joined arrival, err error) {
+	c, err := s.conditionalFor(either, decider, map[bool]arrival{decider.holds: a, !decider.holds: b})
+	if err != nil {
+		return joined, err
 	}
 	choose := func(x, y flow) (flow, error) {
 		if x.value == y.value && c.parent.within(x.home) { // A handle stays what it is.
 			return x, nil
 		}
-		chosen, err := s.read(x, blocks[0], n)
+		chosen, err := s.read(x, c.branches[decider.holds], n)
 		if err != nil {
 			return x, err
 		}
-		other, err := s.read(y, blocks[1], n)
+		other, err := s.read(y, c.branches[!decider.holds], n)
 		if err != nil {
 			return x, err
 		}
