@@ -214,7 +214,11 @@ def v1_text_format(folder: Path) -> Calls:
 def v1_init_runs_once(folder: Path) -> Calls:
     def build() -> Any:
         loads, local = v1.Variable(5), v1.Variable(0.5, collections=[v1.GraphKeys.LOCAL_VARIABLES])
-        return {"x": (x := v1.placeholder(tf.float32))}, {"loads": loads + 0, "y": x + local}, tf.group(loads.assign_add(1), local.initializer)
+        return (
+            {"x": (x := v1.placeholder(tf.float32))},
+            {"loads": loads + 0, "y": x + local},
+            tf.group(loads.assign_add(1), local.initializer),
+        )
 
     save_v1(folder, build)
     return [(DEFAULT, {"x": floats(2)})] * 2

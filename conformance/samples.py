@@ -49,6 +49,7 @@ def write_graph() -> None:
         total = v1.Variable(0.0, name="total", use_resource=False)
         v1.assign(total, 100.0, name="reset")
         tf.group(v1.assign_add(total, tf.reduce_sum(x), name="accumulate"), name="step")
+        v1.train.Saver()
 
         limit = tf.constant(50.0, name="limit")
         grown = tf.nest.flatten(v1.while_loop(lambda y: y < limit, lambda y: y * 3, [tf.reduce_sum(x)], name="loop"))[0]

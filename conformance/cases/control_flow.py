@@ -1,10 +1,15 @@
-"""Calls, branches, loops and assertions. Each graph is built as functions, and again as TensorFlow 1's frames."""
+"""Calls, branches, loops and assertions.
+
+Most graphs come in four forms: as functions, as TensorFlow 1's frames, and as the frames that
+freezing makes of functions, with and without Grappler's rewrites.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.framework import function
+from tensorflow.python.grappler.tf_optimizer import OptimizeGraph
 
 from harness import Case, array, const, floats, graph, ints, op
 
@@ -137,6 +142,14 @@ def constant_cond_in_loop(n: Tensor) -> Any:
     return invariant_cond_in_loop(tf.constant(False), n)
 
 
+def switch_case_in_loop(n: Tensor) -> Any:
+    return tf.while_loop(lambda i, _: i < n, lambda i, x: (i + 1, tf.cond(i > 0, lambda: switch_case(i - 2, x), lambda: x)), [0, 1])
+
+
+def scan(x: Tensor) -> Any:
+    return tf.scan(lambda total, row: tf.cond(tf.reduce_sum(row) > 0, lambda: total + row, lambda: total * row), x)
+
+
 def write_in_cond(p: Tensor, x: Tensor) -> Any:
     total = tf.Variable(1.0)
 
@@ -174,7 +187,7 @@ def assertion_in_loop(n: Tensor) -> Any:
     return tf.while_loop(lambda i: i < n, step, [0])
 
 
-def in_both_forms() -> Iterator[Case]:
+def stateless() -> Iterator[Case]:
     for p in (True, False):
         yield graph(cond, const(p), floats(2, 3))
     yield graph(cond, True, floats(2, 3)).then(False, floats(2, 3))
@@ -187,6 +200,10 @@ def in_both_forms() -> Iterator[Case]:
     yield graph(chained_conds, True, floats(3)).then(False, floats(3) + 9).then(False, floats(3) - 9)
     yield graph(case, -2).then(3).then(7).then(11)
     yield graph(exclusive_case, -2).then(3).then(-7).rejected()
+    yield graph(switch_case, 0, floats(2)).then(1, floats(2)).then(2, floats(2)).then(3, floats(2)).then(-1, floats(2))
+    yield graph(switch_case, const(1), floats(2))
+    yield graph(switch_case_in_loop, 6).then(0)
+    yield graph(scan, floats(4, 2))
     yield graph(count_up, 3, floats(2, 3)).then(0, floats(2, 3)).then(1, floats(2, 3))
     yield graph(count_up, const(5), floats(4))
     yield graph(swap, 9).then(0)
@@ -205,10 +222,13 @@ def in_both_forms() -> Iterator[Case]:
     yield graph(loop_in_cond, const(False), 7)
     yield graph(loop_in_cond_in_loop, 8)
     yield graph(same_cond_around_and_in_loop, True, 7).then(False, 7)
-    yield graph(write_in_cond, True, 2.0).then(False, 5.0).then(True, 1.0)
-    yield graph(write_in_loop, 4).then(0).then(3)
     yield graph(assertion, floats(3)).then([1, 5, 1]).rejected().then(floats(3))
     yield graph(assertion_in_loop, 4).then(5).rejected()
+
+
+def stateful() -> Iterator[Case]:
+    yield graph(write_in_cond, True, 2.0).then(False, 5.0).then(True, 1.0)
+    yield graph(write_in_loop, 4).then(0).then(3)
 
 
 def by_hand(p: Tensor, x: Tensor) -> Any:
@@ -314,8 +334,6 @@ def only_as_functions() -> Iterator[Case]:
     yield graph(handle_chosen_by_cond, True).then(False)
     yield graph(function_as_op, floats(3))
     yield graph(batch_function, floats(2, 3))
-    yield graph(switch_case, 0, floats(2)).then(1, floats(2)).then(2, floats(2)).then(3, floats(2)).then(-1, floats(2))
-    yield graph(switch_case, const(1), floats(2))
     yield graph(stateful_case, 0).then(1).then(0)
     yield graph(loop_by_truth, 4).then(0)
     for true, false in [(2.5, 0.0), ("no", ""), ([False], array([], "bool")), (ints(2, 2) * 0, ints(2, 0))]:
@@ -327,9 +345,35 @@ def only_as_functions() -> Iterator[Case]:
     yield graph(printing, floats(2))
 
 
+def lowered(build: Callable[..., Any], optimizers: list[str]) -> Callable[..., Any]:
+    """Build with functions, and have Grappler turn those into frames. No list of optimizers means all of them."""
+
+    def build_lowered(*arguments: Tensor) -> Any:
+        fed = [argument for argument in arguments if argument.op.type != "Const"]
+        known = [None if argument.op.type != "Const" else tf.get_static_value(argument) for argument in arguments]
+
+        def traced(*tensors: Tensor) -> Any:
+            rest = iter(tensors)
+            return tf.nest.flatten(build(*(next(rest) if value is None else tf.constant(value) for value in known)))
+
+        with tf.Graph().as_default():
+            concrete = tf.function(traced, autograph=False).get_concrete_function(*map(tf.TensorSpec.from_tensor, fed))
+        meta = v1.MetaGraphDef(graph_def=concrete.graph.as_graph_def())
+        meta.collection_def["train_op"].node_list.value.extend(port.name for port in concrete.inputs + concrete.outputs)  # What to keep.
+        config = v1.ConfigProto(graph_options={"rewrite_options": {"min_graph_nodes": -1, "optimizers": optimizers}})
+        inputs = {inner.name: outer for inner, outer in zip(concrete.inputs, fed, strict=True)}
+        return tf.import_graph_def(OptimizeGraph(config, meta), inputs, [output.name for output in concrete.outputs])
+
+    return build_lowered
+
+
 def cases() -> Iterator[Case]:
-    yield from in_both_forms()
-    yield from only_as_functions()
-    for built in (*in_both_forms(), *only_as_frames()):
+    yield from (*stateless(), *stateful(), *only_as_functions())
+    for built in (*stateless(), *stateful(), *only_as_frames()):
         built.name += "_frames"
         yield built.frames()
+    for form, optimizers in {"frozen": ["function"], "optimized": []}.items():
+        for built in stateless():
+            built.name, built.function = f"{built.name}_{form}", lowered(built.function, optimizers)
+            if built.name != "switch_case_in_loop_optimized":  # Grappler leaves it with an edge from a node that it has removed.
+                yield built

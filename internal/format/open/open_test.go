@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/tensorio"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -149,6 +150,18 @@ func TestFeedsAndFetches(t *testing.T) {
 
 func floats(t *testing.T, text []byte) *tensor.Tensor {
 	return must(tensorio.ParseJSON(string(text), tensor.Float32))(t)
+}
+
+func TestAGraphsSignatureIsItsPlaceholdersAndUnusedTensors(t *testing.T) {
+	source := must(open.Path("testdata/graph.pb", open.Options{}))(t)
+	defer source.Close()
+	var got []string
+	for _, port := range slices.Concat(source.Signatures()[0].Inputs, source.Signatures()[0].Outputs) {
+		got = append(got, port.Name)
+	}
+	if want := []string{"x:0", "output:0", "difference:0", "after_python:0", "branch/Merge:0"}; !slices.Equal(got, want) {
+		t.Errorf("the ports are %q, want %q", got, want)
+	}
 }
 
 func TestPlaceholdersThatAreNotFedBecomeInputs(t *testing.T) {

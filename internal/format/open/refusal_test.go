@@ -80,6 +80,8 @@ func TestCustomOps(t *testing.T) {
 			t.Errorf("%s gives %s", op, got)
 		}
 	}
+	_, err := textGraph(t, withFunction(`op: "Cut" input: "in"`), skerry.CustomOp("Cut", []tensor.DType{0, 0}, cut)).Signature(t.Context(), "")
+	wantError(t, err, skerry.ErrUnsupported, "does not declare their order")
 }
 
 func TestGraphsThatTensorFlowWouldReject(t *testing.T) {
@@ -96,9 +98,21 @@ func TestGraphsThatTensorFlowWouldReject(t *testing.T) {
 	}
 }
 
+// withFunction returns a node y that calls the function F of one float, whose result is the node out.
+func withFunction(out string) string {
+	return `node { name: "y" op: "F" input: "x" } library { function {
+		signature { name: "F" input_arg { name: "in" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } }
+		node_def { name: "out" ` + out + ` } ret { key: "y" value: "out:y:0" } } }`
+}
+
 func TestARecursiveFunctionIsOverTheLimit(t *testing.T) {
-	_, err := textGraph(t, `node { name: "y" op: "Again" input: "x" } library { function {
-		signature { name: "Again" input_arg { name: "in" type: DT_FLOAT } output_arg { name: "out" type: DT_FLOAT } }
-		node_def { name: "call" op: "Again" input: "in" } ret { key: "out" value: "call:out:0" } } }`).Signature(t.Context(), "")
+	_, err := textGraph(t, withFunction(`op: "F" input: "in"`)).Signature(t.Context(), "")
 	wantError(t, err, skerry.ErrLimit, "calls itself")
+}
+
+func TestAFunctionIsDecodedOnlyWhenNeeded(t *testing.T) {
+	model := textGraph(t, withFunction(`op: "Neg" input: "absent" `+ofFloats))
+	must(model.Subgraph(t.Context(), nil, []string{"x"}))(t)
+	_, err := model.Signature(t.Context(), "")
+	wantError(t, err, skerry.ErrCorrupt, `function "F"`, `no node "absent"`)
 }

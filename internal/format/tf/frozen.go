@@ -73,10 +73,10 @@ func sinks(g *graph.Graph) []*graph.Node {
 }
 
 // resultsOf returns the outputs of a sink that can be meant as results. Every tf.cond leaves a
-// Switch unused, and every variable a read and an assignment.
+// Switch unused, every variable a read and an assignment, and every saver a file's name.
 func resultsOf(n *graph.Node) (results []graph.Output) {
 	switch origin := (graph.Output{Node: n}).Origin().Node; origin.Op {
-	case "Switch", "RefSwitch", "_SwitchN", "Const", "Variable", "VariableV2", "ReadVariableOp", "VarIsInitializedOp":
+	case "Switch", "RefSwitch", "_SwitchN", "Const", "PlaceholderWithDefault", "Variable", "VariableV2", "ReadVariableOp", "VarIsInitializedOp":
 		return nil
 	case "Merge", "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3":
 		return []graph.Output{{Node: n}}

@@ -129,8 +129,11 @@ func (t site) translate(inputs []flow) (values []*ir.Value, types []graph.Output
 		return nil, types, err
 	}
 	values = translation(t.Node)
-	if t.Err() == nil && t.node.Signature() != nil && len(values) != len(types) {
+	switch declared := t.node.Signature() != nil; {
+	case declared && len(values) != len(types):
 		t.Invalid("node %q (%s) has %d outputs, not %d", t.node.Name, t.Kind, len(types), len(values))
+	case !declared && len(values) > 1 && t.node.Graph.Name != "":
+		t.Refuse("a function picks its outputs by name, and the file does not declare their order; use the op outside branches and loops")
 	}
 	return values, types, t.Err()
 }
