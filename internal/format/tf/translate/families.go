@@ -20,6 +20,7 @@ func families() []Table {
 		shapeOps(),
 		arrayOps(),
 		activationOps(),
+		gradientOps(),
 		convOps(),
 		poolOps(),
 		normalizeOps(),
