@@ -3,10 +3,12 @@
 
     fuzz.py [--first SEED] [--count N] [--keep FOLDER]
 
+A graph that differs is unstable if rounding decides its answer, and otherwise fails.
 The first failures are shrunk, and printed as cases for cases/regressions.py.
 """
 
 import argparse
+import gc
 import re
 import subprocess
 import sys
@@ -19,9 +21,10 @@ import oracle  # noqa: F401
 import tensorflow as tf
 
 from archive import write_archive
-from random_graphs.generator import generate, record_if_sound
+from random_graphs.generator import generate, try_to_record
 from random_graphs.program import Program
 from random_graphs.shrink import shrink
+from random_graphs.stability import is_stable
 
 GRAPHS_PER_ARCHIVE = 50
 
@@ -44,21 +47,24 @@ class Judge:
         return failures
 
     def fault_in(self, program: Program, variant: str) -> str:
-        if not (files := record_if_sound(program, variant)):
+        if not (files := try_to_record(program, variant)):
             return ""
         write_archive(self.folder / "candidate.tar.gz", {"candidate": files})
-        return self.failures(self.folder / "candidate.tar.gz").get("candidate", "")
+        fault = self.failures(self.folder / "candidate.tar.gz").get("candidate", "")
+        return fault if fault and is_stable(program) else ""
 
 
-def compare(judge: Judge, seeds: range, folder: Path) -> list[int]:
-    """Return the seeds that fail."""
+def compare(judge: Judge, seeds: range, folder: Path) -> dict[int, bool]:
+    """Return the seeds that differ, and for each whether it has a right answer to differ from."""
     archive = folder / f"{seeds[0]}-{seeds[-1]}.tar.gz"
     if not archive.exists():
         write_archive(archive, {str(seed): generate(seed)[2] for seed in seeds})
-    failures = judge.failures(archive)
-    for seed, reason in failures.items():
-        print(f"seed {seed}: {reason[:300]}", flush=True)
-    return [int(seed) for seed in failures]
+    differing = {}
+    for name, reason in judge.failures(archive).items():
+        is_fault = not re.search(r": y\d+: (element|the values differ)", reason) or is_stable(generate(int(name))[0])
+        print(f"seed {name}{'' if is_fault else ' is unstable'}: {reason[:300]}", flush=True)
+        differing[int(name)] = is_fault
+    return differing
 
 
 def print_shrunk(judge: Judge, seed: int) -> None:
@@ -76,16 +82,18 @@ def main() -> int:
     options = parser.parse_args()
     tf.config.threading.set_intra_op_parallelism_threads(1)  # The tensors are small.
     tf.config.threading.set_inter_op_parallelism_threads(1)
+    gc.freeze()  # Otherwise much of the time goes to scanning TensorFlow's modules.
 
     seeds = range(options.first, options.first + options.count)
     with tempfile.TemporaryDirectory() as scratch:
         judge, folder = Judge(Path(scratch)), options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         batches = (seeds[start : start + GRAPHS_PER_ARCHIVE] for start in range(0, len(seeds), GRAPHS_PER_ARCHIVE))
-        failed = [seed for batch in batches for seed in compare(judge, batch, folder)]
+        differing = {seed: is_fault for batch in batches for seed, is_fault in compare(judge, batch, folder).items()}
+        failed = [seed for seed in differing if differing[seed]]
         for seed in failed[: options.shrink]:
             print_shrunk(judge, seed)
-    print(f"{len(seeds) - len(failed)} of {len(seeds)} random graphs agree with TensorFlow")
+    print(f"{len(seeds) - len(differing)} graphs agree with TensorFlow, {len(failed)} fail, {len(differing) - len(failed)} are unstable")
     return 1 if failed else 0
 
 

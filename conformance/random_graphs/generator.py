@@ -9,7 +9,6 @@ from archive import Files
 from random_graphs import arithmetic, control, layers, layout
 from random_graphs.program import Function, Program, Value, names_in
 from random_graphs.scope import MAX_ELEMENTS, Misfit, Scope
-from random_graphs.stability import is_stable
 from record import CaseError, record
 
 # Each move, with how often it is tried.
@@ -55,13 +54,13 @@ def generate(seed: int) -> tuple[Program, str, Files]:
     while True:
         program = write_program(rng, f"seed_{seed}")
         variant = rng.choice(["static", "static", "static", "free", "unranked"])
-        if files := record_if_sound(program, variant):
+        if files := try_to_record(program, variant):
             return program, variant, files
 
 
-def record_if_sound(program: Program, variant: str) -> Files | None:
-    """Return None for a program that TensorFlow refuses, or whose answer rounding decides."""
-    if program.inputs and program.body.statements and is_stable(program):
+def try_to_record(program: Program, variant: str) -> Files | None:
+    """Return None for a program that is empty, or that TensorFlow refuses."""
+    if program.inputs and program.body.statements:
         with contextlib.suppress(CaseError):
             return record(program.case(), [variant])
     return None

@@ -17,10 +17,10 @@ REFUSALS = (tf.errors.OpError, ValueError, TypeError, IndexError)
 
 
 def is_stable(program: Program) -> bool:
+    exact = evaluate(program, 0)
     try:
-        exact = evaluate(program, 0)
         return all(all(map(agree, evaluate(program, direction), exact)) for direction in (1, -1))
-    except REFUSALS:
+    except REFUSALS:  # A nudge changed a shape.
         return False
 
 
@@ -35,7 +35,8 @@ def evaluate(program: Program, direction: int) -> list[np.ndarray]:
         if x.dtype.kind != "f" or not x.size:
             return value
         # The error of a sum grows with its terms, however small the sum is. Zeros, as from a ReLU, are exact.
-        size = (np.abs(x) + np.abs(x).mean()) * (x != 0)
+        size = np.abs(np.nan_to_num(x, posinf=0, neginf=0))
+        size = (size + size.mean()) * (size != 0)
         return tf.constant(x + direction * NUDGE * size * rng.choice(np.array([-1, 1], np.float32), x.shape), x.dtype)
 
     names = vocabulary() | {"nudge": nudge}
@@ -51,5 +52,9 @@ def evaluate(program: Program, direction: int) -> list[np.ndarray]:
 def agree(nudged: np.ndarray, exact: np.ndarray) -> bool:
     if nudged.shape != exact.shape or exact.dtype.kind != "f":
         return np.array_equal(nudged, exact)
-    floor = np.clip(np.abs(exact).max(initial=0), 1e-6, 1)
-    return bool(np.isfinite(exact).all() and (np.abs(nudged - exact) <= ALLOWED_DRIFT * np.maximum(np.abs(exact), floor)).all())
+    finite = np.isfinite(exact)
+    size = np.abs(exact[finite])
+    allowed = ALLOWED_DRIFT * np.maximum(size, np.clip(size.max(initial=0), 1e-6, 1))
+    return np.array_equal(nudged[~finite], exact[~finite], equal_nan=True) and bool(
+        (np.abs(nudged[finite] - exact[finite]) <= allowed).all()
+    )
