@@ -88,18 +88,12 @@ func benchCommand() *cobra.Command {
 // makeUpInputs gives a value to each required input that has none. Floats are random, since
 // zeros can be faster. The rest are zero, which is a valid index.
 func makeUpInputs(inputs tensors, ports []format.Port, shapes shapeFlag) error {
-	wanted := map[string][]int{}
-	for _, port := range ports {
-		if inputs[port.Name] == nil && port.Default == nil {
-			wanted[port.Name] = port.Type.Sizes(1)
-		}
+	if err := shapes.checkNames(ports); err != nil {
+		return err
 	}
-	for name, shape := range shapes {
-		port, err := inputPort(ports, name)
-		if err != nil {
-			return err
-		}
-		wanted[port.Name] = shape
+	wanted, err := shapes.of(slices.DeleteFunc(slices.Clone(ports), func(port format.Port) bool { return inputs[port.Name] != nil }))
+	if err != nil {
+		return err
 	}
 	for name, shape := range wanted {
 		port, count := findPort(ports, name), 1.0

@@ -63,6 +63,17 @@ func TestInspect(t *testing.T) {
 	wantFailure(t, exitFailed, `there is no input "imgae"`, "inspect", digits, "--shape", "imgae=1")
 }
 
+func TestAFreeRankIsNotGuessed(t *testing.T) {
+	model := tempFile(t, "any.pbtxt", `
+		node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+		node { name: "y" op: "Softmax" input: "x" attr { key: "T" value { type: DT_FLOAT } } }`)
+	const remedy = "give its shape, as in --shape x:0=1x3"
+	wantAll(t, succeed(t, "inspect", model), remedy)
+	wantFailure(t, exitFailed, remedy, "bench", model)
+	wantFailure(t, exitFailed, remedy, "opt", model, "--islands")
+	wantAll(t, succeed(t, "inspect", model, "--shape", "x=1x3"), "1 softmax")
+}
+
 func TestInspectListsEveryUnsupportedOp(t *testing.T) {
 	report := decode[modelReport](t, succeed(t, "inspect", samples+"refused", "--json"))
 	var names []string

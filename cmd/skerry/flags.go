@@ -3,11 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/skerry-ml/skerry/internal/format"
 )
 
 // byteSize is the value of a flag such as --max-memory 4GiB.
@@ -45,5 +49,35 @@ func (s shapeFlag) Set(text string) error {
 		shape = append(shape, size)
 	}
 	s[name] = shape
+	return nil
+}
+
+// of returns the shape of each port that has one here or has no default. Free sizes are 1, but a rank cannot be guessed.
+func (s shapeFlag) of(ports []format.Port) (map[string][]int, error) {
+	shapes := map[string][]int{}
+	for name, shape := range s {
+		if port := findPort(ports, name); port != nil {
+			shapes[port.Name] = shape
+		}
+	}
+	for _, port := range ports {
+		switch _, given := shapes[port.Name]; {
+		case given || port.Default != nil:
+		case port.Type.Unranked:
+			return nil, fmt.Errorf("input %q may have any rank, so give its shape, as in --shape %s=1x3", port.Name, printable(port.Name))
+		default:
+			shapes[port.Name] = port.Type.Sizes(1)
+		}
+	}
+	return shapes, nil
+}
+
+// checkNames fails if a shape is for none of the ports.
+func (s shapeFlag) checkNames(ports []format.Port) error {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if _, err := inputPort(ports, name); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -48,6 +48,8 @@ func (r *modelReport) print(w io.Writer) error {
 		printPorts(table, "output", entry.Outputs)
 		if entry.Plan != nil {
 			entry.Plan.print(table)
+		} else if entry.NoPlan != "" {
+			fmt.Fprintf(table, "  no plan\t%s\n", entry.NoPlan)
 		}
 		entry.print(table)
 	}

@@ -68,7 +68,14 @@ func (f *optFlags) module(ctx context.Context, m *model) (*ir.Module, error) {
 	if !f.islands && len(f.shapes) == 0 {
 		return entry.Optimized(ctx)
 	}
-	explanation, err := entry.Explain(ctx, f.shapes)
+	if err := f.shapes.checkNames(entry.Inputs); err != nil {
+		return nil, err
+	}
+	shapes, err := f.shapes.of(entry.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	explanation, err := entry.Explain(ctx, shapes)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/engine"
@@ -29,6 +28,7 @@ type entryReport struct {
 	Inputs  []portReport `json:"inputs"`
 	Outputs []portReport `json:"outputs"`
 	Plan    *planReport  `json:"plan,omitempty"`
+	NoPlan  string       `json:"no_plan,omitempty"`
 	obstacles
 }
 
@@ -87,10 +87,8 @@ func inspect(ctx context.Context, m *model, shapes shapeFlag) (*modelReport, err
 		}
 		report.Signatures, allInputs = append(report.Signatures, entryReport), append(allInputs, entry.Inputs...)
 	}
-	for name := range shapes {
-		if _, err := inputPort(allInputs, name); err != nil && len(entries) > 0 {
-			return nil, err
-		}
+	if err := shapes.checkNames(allInputs); err != nil && len(entries) > 0 {
+		return nil, err
 	}
 	return report, ctx.Err()
 }
@@ -127,10 +125,10 @@ func inspectEntry(ctx context.Context, entry *engine.Entry, shapes shapeFlag) (e
 		report.obstacles = obstaclesOf(err)
 		return report, nil
 	}
-	shapes = maps.Clone(shapes)
-	maps.DeleteFunc(shapes, func(name string, _ []int) bool { return findPort(entry.Inputs, name) == nil })
-	if explanation, err := entry.Explain(ctx, shapes); err != nil {
-		report.Error = err.Error() + "; free sizes are 1 unless --shape gives them"
+	if planned, err := shapes.of(entry.Inputs); err != nil {
+		report.NoPlan = err.Error()
+	} else if explanation, err := entry.Explain(ctx, planned); err != nil {
+		report.NoPlan = err.Error() + "; free sizes are 1 unless --shape gives them"
 	} else {
 		report.Plan = planReportOf(explanation)
 	}

@@ -159,8 +159,8 @@ func TestNamesCannotCommandTheTerminal(t *testing.T) {
 	if got := succeed(t, "run", model, "--input", `ö="\u001b[2J två"`); got != `"\x1b[2J:0": string[] "\x1b[2J två"`+"\n" {
 		t.Errorf("got %q", got)
 	}
-	for _, command := range []string{"inspect", "opt", "bench"} {
-		if got := succeed(t, append([]string{command, model}, map[string][]string{"bench": {"--profile", "--seconds=0"}}[command]...)...); strings.Contains(got, "\x1b") {
+	for _, command := range []string{"inspect", "opt", "bench --profile --seconds=0"} {
+		if got := succeed(t, append(strings.Fields(command), model, "--shape", "ö=2")...); strings.Contains(got, "\x1b") {
 			t.Errorf("%s printed %q", command, got)
 		}
 	}

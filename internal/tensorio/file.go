@@ -2,8 +2,6 @@ package tensorio
 
 import (
 	"bytes"
-	"errors"
-	"image"
 	"math"
 	"path/filepath"
 	"slices"
@@ -15,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/imagefile"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/wav"
 	"github.com/skerry-ml/skerry/tensor"
@@ -37,7 +36,7 @@ func DecodeFile(name string, data []byte, want ir.Type, scaling Scaling) (*tenso
 	case isImage(data):
 		return DecodeImage(data, want, scaling)
 	}
-	return nil, fault.Invalid("a file for an input of %v must be a .npy array, .json, an image (PNG, JPEG, GIF, BMP, WebP), "+
+	return nil, fault.Invalid("a file for an input of %v must be a .npy array, .json, an image (PNG, JPEG, GIF, BMP), "+
 		"a WAV sound, or raw elements named .bin or .raw", want.DType)
 }
 
@@ -48,8 +47,8 @@ func Text(data []byte) string {
 }
 
 func isImage(data []byte) bool {
-	_, _, err := image.DecodeConfig(bytes.NewReader(data))
-	return !errors.Is(err, image.ErrFormat)
+	file, _ := imagefile.Open(string(data), imagefile.Options{})
+	return file.Format != ""
 }
 
 func decodeRaw(data []byte, want ir.Type) (*tensor.Tensor, error) {

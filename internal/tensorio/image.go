@@ -1,25 +1,18 @@
 package tensorio
 
 import (
-	"bytes"
 	"cmp"
 	"image"
 	"image/color"
-	_ "image/gif" // These imports register their formats.
-	_ "image/jpeg"
-	_ "image/png"
 	"slices"
 
-	_ "golang.org/x/image/bmp"
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/imagefile"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
-
-const maxPixels = 100_000_000
 
 // Scaling turns a pixel's levels, from 0 to 255, into (level − mean) / std. Each has no value, one
 // value, or one per channel.
@@ -34,7 +27,7 @@ type imageLayout struct {
 	channelAxis             int // From the end: -1 or -3, or 0 for gray levels with no axis.
 }
 
-// DecodeImage reads a PNG, JPEG, GIF, BMP or WebP image as a value for an input of type want, and
+// DecodeImage reads a PNG, JPEG, GIF or BMP image as a value for an input of type want, and
 // resizes it if the input has a fixed size.
 func DecodeImage(data []byte, want ir.Type, scaling Scaling) (*tensor.Tensor, error) {
 	layout, ok := layoutOf(want)
@@ -78,31 +71,25 @@ func layoutOf(want ir.Type) (imageLayout, bool) {
 	return imageLayout{}, false
 }
 
+// decodePicture gives the levels that TensorFlow's decoders would, at the size that the layout wants.
 func decodePicture(data []byte, layout imageLayout) (*image.NRGBA, error) {
-	config, _, err := image.DecodeConfig(bytes.NewReader(data))
+	file, err := imagefile.Open(string(data), imagefile.Options{Channels: max(layout.channels, 3), FirstFrame: true})
 	if err != nil {
-		return nil, fault.Invalid("the image is damaged: %w", err)
+		return nil, err
 	}
-	bounds := image.Rect(0, 0, cmp.Or(layout.width, config.Width), cmp.Or(layout.height, config.Height))
-	for _, size := range []image.Point{{config.Width, config.Height}, bounds.Max} {
-		if float64(size.X)*float64(size.Y) > maxPixels {
-			return nil, fault.Limit("an image of %d×%d is over the limit of %d pixels", size.X, size.Y, maxPixels)
-		}
+	bounds := image.Rect(0, 0, cmp.Or(layout.width, file.Width), cmp.Or(layout.height, file.Height))
+	if float64(bounds.Dx())*float64(bounds.Dy()) > imagefile.MaxPixels {
+		return nil, fault.Limit("an image of %d×%d is over the limit of %d pixels", bounds.Dx(), bounds.Dy(), imagefile.MaxPixels)
 	}
-	source, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
-		return nil, fault.Invalid("the image is damaged: %w", err)
+	decoded := tensor.Zeros(tensor.Uint8, file.Height, file.Width, file.Channels)
+	if err := file.Decode(decoded); err != nil {
+		return nil, err
 	}
 
-	picture := image.NewNRGBA(image.Rect(0, 0, config.Width, config.Height))
-	for y := range config.Height {
-		for x := range config.Width {
-			pixel := color.NRGBAModel.Convert(source.At(x, y)).(color.NRGBA)
-			if layout.channels < 4 { // TensorFlow drops alpha without blending.
-				pixel.A = 255
-			}
-			picture.SetNRGBA(x, y, pixel)
-		}
+	picture := image.NewNRGBA(image.Rect(0, 0, file.Width, file.Height))
+	for i := range file.Height * file.Width {
+		picture.Pix[4*i+3] = 255
+		copy(picture.Pix[4*i:], decoded.Bytes()[i*file.Channels:][:file.Channels])
 	}
 	if bounds == picture.Rect {
 		return picture, nil

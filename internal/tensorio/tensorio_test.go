@@ -135,7 +135,7 @@ func TestDecodeFile(t *testing.T) {
 		{"a.png", picture, typed(tensor.Uint8, 1, 2, 3), Scaling{Mean: []float64{1, 2}}, "each of 3 channels"},
 		{"a.png", picture, typed(tensor.Float32, -1, 784), Scaling{}, "an image needs"},
 		{"a.png", picture, typed(tensor.Uint8, 1e6, 1e6, 3), Scaling{}, "over the limit"},
-		{"a.png", picture[:50], typed(tensor.Uint8, 1, 2, 3), Scaling{}, "damaged"},
+		{"a.png", picture[:50], typed(tensor.Uint8, 1, 2, 3), Scaling{}, "the PNG file cannot be read"},
 		{"a.wav", mono, typed(tensor.Float32, -1, -1), Scaling{}, "float32[1,4] [[0.5 -1 0 0.25]]"},
 		{"a.wav", mono, typed(tensor.Int16, -1, 1), Scaling{}, "int16[4,1] [[16384] [-32768] [0] [8192]]"},
 		{"a.wav", stereo, typed(tensor.Float32, -1, -1), Scaling{}, "float32[2,2] [[0.5 -1] [0 0.25]]"},
