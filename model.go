@@ -51,7 +51,8 @@ func (m *Model) Signatures() []string { return m.model.SignatureNames() }
 // NewStream returns a stream whose state is that of the model when it had just been opened.
 func (m *Model) NewStream() *Stream { return &Stream{session{m.model, m.model.NewState()}} }
 
-// Warnings lists the fallbacks taken so far. They cost speed, and change no answer.
+// Warnings lists the fallbacks taken so far, which cost speed, and the vocabulary files that look
+// wrongly saved. Neither changes an answer.
 func (m *Model) Warnings() []string { return m.model.Warnings() }
 
 // Stats returns the model's figures at this moment.

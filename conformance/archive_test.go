@@ -29,6 +29,7 @@ type testCase struct {
 	DiffersBy   float64 `json:"differs_by"`
 	Unsupported bool
 	Reason      string
+	Warning     string
 
 	name  string
 	files fstest.MapFS

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,7 +57,11 @@ func (c *testCase) check(ctx context.Context, name, device string) error {
 			return fmt.Errorf("run %d: %w", i+1, err)
 		}
 	}
-	if warnings := model.Warnings(); len(warnings) > 0 && !slices.ContainsFunc(c.Runs, func(r run) bool { return r.Rejected }) {
+	if c.Warning != "" {
+		if warnings := model.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], c.Warning) {
+			return fmt.Errorf("the warnings are %q, and should be one about %q", warnings, c.Warning)
+		}
+	} else if warnings := model.Warnings(); len(warnings) > 0 && !slices.ContainsFunc(c.Runs, func(r run) bool { return r.Rejected }) {
 		return fmt.Errorf("the answers are right, but by a fallback: %q", warnings)
 	}
 	return nil

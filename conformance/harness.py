@@ -164,6 +164,11 @@ class Case:
         self.expectation |= {"differs_by": by, "reason": reason}
         return self
 
+    def warns(self, words: str) -> Self:
+        """Skerry gives TensorFlow's answer, and one warning that has these words."""
+        self.expectation["warning"] = words
+        return self
+
     def unsupported(self, reason: str) -> Self:
         """Skerry refuses this with ErrUnsupported. The supported-ops page gives the reason."""
         self.expectation |= {"unsupported": True, "reason": reason}

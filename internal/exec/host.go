@@ -112,4 +112,6 @@ func (h *hostCall) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, e
 	return h.workspace.allocate(dtype, shape)
 }
 
+func (h *hostCall) Warn(warnings ...string) { h.workspace.executor.Warn(warnings...) }
+
 func (h *hostCall) CustomOp(name string) ops.CustomFunc { return h.workspace.executor.customOps[name] }

@@ -134,6 +134,7 @@ func (e *Executor) Initialize(ctx context.Context, m *ir.Module) (map[string]ops
 	if err := w.Run(ctx, &Job{Program: once.Program(m), Access: WriteAccess}, state); err != nil {
 		return nil, err
 	}
+	e.Warn(once.Warnings()...)
 	contents := map[string]ops.Datum{}
 	for name, c := range state.cells {
 		contents[name] = c.contents

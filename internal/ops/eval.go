@@ -54,3 +54,10 @@ func (c *Call) NewOut(i int, shape ...int) (*tensor.Tensor, error) {
 	c.Results[i] = t
 	return t, err
 }
+
+// warn tells the user of something that does not stop the run, if the runtime keeps warnings.
+func (c *Call) warn(warning string) {
+	if keeper, ok := c.Runtime.(interface{ Warn(warnings ...string) }); ok {
+		keeper.Warn(warning)
+	}
+}

@@ -31,8 +31,8 @@ var stringFunctions = map[string]func(string) (string, error){
 	"decode_base64":        text.DecodeBase64,
 }
 
-func infallible[T any](f func(string) T) func(string) (T, error) {
-	return func(s string) (T, error) { return f(s), nil }
+func infallible(f func(string) string) func(string) (string, error) {
+	return func(s string) (string, error) { return f(s), nil }
 }
 
 func stringDefs() []Def {
@@ -138,7 +138,7 @@ func evalRegexMatch(c *Call) error {
 	if err != nil {
 		return err
 	}
-	return mapStrings(c, valuesOf[bool](c.Out(0)), infallible(re.Matches))
+	return mapStrings(c, valuesOf[bool](c.Out(0)), re.Matches)
 }
 
 func evalRegexReplace(c *Call) error {

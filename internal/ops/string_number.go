@@ -111,11 +111,28 @@ func evalStringFormat(c *Call) error {
 	var formatted strings.Builder
 	for i, between := range c.Op.Attrs.Texts("texts") {
 		if formatted.WriteString(between); i < len(c.Args) {
-			formatted.WriteString(text.Summary(c.In(i).Shape(), c.Op.Attrs.Int("summarize"), elementWriter(c.In(i))))
+			formatted.WriteString(summaryOf(c.In(i), c.Op.Attrs.Int("summarize")))
 		}
 	}
 	valuesOf[string](c.Out(0))[0] = formatted.String()
 	return nil
+}
+
+func summaryOf(t *tensor.Tensor, edge int) string {
+	if edge < 0 || edge > t.Len() {
+		edge = t.Len()
+	}
+	if !t.DType().IsComplex() {
+		return text.Summary(t.Shape(), edge, elementWriter(t))
+	}
+	marks := strings.TrimSpace(strings.Repeat("? ", edge)) // TensorFlow cannot write these.
+	if edge < t.Len() {
+		marks += "..."
+	}
+	if len(t.Shape()) == 0 {
+		return marks
+	}
+	return "[" + marks + "]"
 }
 
 // elementWriter returns the function that writes an element of t as tf.print does.
@@ -123,8 +140,6 @@ func elementWriter(t *tensor.Tensor) func(int) string {
 	switch classOf(t.DType()) {
 	case stringClass:
 		return func(i int) string { return text.Quote(valuesOf[string](t)[i]) }
-	case complexClass:
-		return func(int) string { return "?" }
 	case floatClass:
 		values := widen[float64](t)
 		return func(i int) string { return text.RoundTrip(values[i], max(32, 8*t.DType().Size())) }

@@ -111,7 +111,7 @@ func evalUnicodeEncode(c *Call) error {
 	for row := range out {
 		for _, r := range rowOf(characters, rows, row) {
 			switch {
-			case text.IsCharacter(r):
+			case text.IsCharacter(r), policy == "ignore" && 0 <= r && r <= utf8.MaxRune:
 				block = encode(block, r)
 			case policy == "replace":
 				block = encode(block, replacement)

@@ -143,18 +143,23 @@ func readEntries(c *Call, t tableState) (*table.Table, error) {
 	if t.isFilled {
 		return t.contents, nil
 	}
-	attrs := c.Op.Attrs
+	attrs, file := c.Op.Attrs, stringsIn(c, 1)[0]
+	subject := fmt.Sprintf("the vocabulary %q", attrs.Text("file"))
+	if oddity := table.Oddity(file); oddity != "" {
+		subject += " (" + oddity + ")"
+		c.warn(fmt.Sprintf("the vocabulary %q is read as TensorFlow reads it, but %s", attrs.Text("file"), oddity))
+	}
 	batch, err := table.Vocabulary{
 		Key:       table.Field{Column: attrs.Int("key_index"), DType: t.key.DType},
 		Value:     table.Field{Column: attrs.Int("value_index"), DType: t.value.DType},
 		Delimiter: attrs.Text("delimiter"), Lines: attrs.Int("vocab_size"), Offset: attrs.Int("offset"),
-	}.Read(stringsIn(c, 1)[0])
+	}.Read(file)
 	if err != nil {
-		return nil, fmt.Errorf("the vocabulary %q: %w", attrs.Text("file"), err)
+		return nil, fmt.Errorf("%s: %w", subject, err)
 	}
 	contents, ambiguous := batch.Build()
 	if len(ambiguous) > 0 {
-		return nil, fault.Corrupt("the vocabulary %q has the key %v more than once; TensorFlow refuses that too", attrs.Text("file"), t.keyTensor(ambiguous[0]))
+		return nil, fault.Corrupt("%s has the key %v more than once; TensorFlow refuses that too", subject, t.keyTensor(ambiguous[0]))
 	}
 	return contents, nil
 }

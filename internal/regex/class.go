@@ -34,6 +34,7 @@ func (c *class) has(r rune) bool {
 	return isBound || i%2 == 1
 }
 
+// replaceAll takes valid UTF-8.
 func (c *class) replaceAll(s, replacement string) string {
 	var result []byte
 	done := 0
@@ -44,7 +45,7 @@ func (c *class) replaceAll(s, replacement string) string {
 		} else {
 			var r rune
 			r, size = utf8.DecodeRuneInString(s[i:])
-			matched = size > 1 && c.has(r)
+			matched = c.has(r)
 		}
 		if !matched {
 			continue

@@ -6,10 +6,12 @@ import (
 	"unicode/utf8"
 )
 
-// The bytes from 0x80 on are escaped as the last 128 code points, which are for private use.
+// Escapes are the last code points, which are for private use: 128 for the bytes from 0x80 on, and
+// before those, 2048 for the halves of surrogate pairs, which RE2 takes for characters.
 const (
 	escapeBase  = unicode.MaxRune - 0xff
 	firstEscape = escapeBase + utf8.RuneSelf
+	firstHalf   = firstEscape - 2048
 )
 
 // escape makes s valid UTF-8, with an escape for each byte that is not part of a character.
@@ -17,7 +19,9 @@ func escape(s string) string {
 	var escaped []byte
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError && size == 1 || r >= firstEscape {
+		if len(s) >= 3 && s[0] == 0xed && s[1]&0xe0 == 0xa0 && !utf8.RuneStart(s[2]) {
+			r, size = firstHalf+rune(s[1]&0x1f)<<6+rune(s[2]&0x3f), 3
+		} else if r == utf8.RuneError && size == 1 || r >= firstHalf {
 			r, size = escapeBase+rune(s[0]), 1
 		}
 		escaped, s = utf8.AppendRune(escaped, r), s[size:]
@@ -27,16 +31,19 @@ func escape(s string) string {
 
 func appendUnescaped(buffer []byte, s string) []byte {
 	for _, r := range s {
-		if r >= firstEscape {
+		switch half := r - firstHalf; {
+		case r >= firstEscape:
 			buffer = append(buffer, byte(r-escapeBase))
-		} else {
+		case half >= 0:
+			buffer = append(buffer, 0xed, 0xa0|byte(half>>6), 0x80|byte(half&0x3f))
+		default:
 			buffer = utf8.AppendRune(buffer, r)
 		}
 	}
 	return buffer
 }
 
-// withoutEscapes changes a pattern so that none of its classes matches an escape.
+// withoutEscapes changes a pattern so that none of its classes matches the escape of a byte.
 func withoutEscapes(tree *syntax.Regexp) *syntax.Regexp {
 	if ranges := rangesOf(tree); ranges != nil {
 		tree.Op, tree.Rune = syntax.OpCharClass, nil

@@ -14,8 +14,11 @@ import (
 	"github.com/skerry-ml/skerry/internal/text"
 )
 
-// maxCached bounds the compiled patterns that are kept, since a request can bring its own.
-const maxCached = 256
+// A request can bring its own pattern and rewrite, so both of these are bounded.
+const (
+	maxCached = 256       // Compiled patterns.
+	maxResult = 1<<31 - 1 // Bytes of one result.
+)
 
 var (
 	cache     sync.Map
@@ -61,7 +64,13 @@ func patternError(pattern string, err error) error {
 func compile(tree *syntax.Regexp) (re *Regex, err error) {
 	pattern := tree.String()
 	re = &Regex{class: classOf(tree)}
-	re.forEscaped = sync.OnceValues(func() (*Regex, error) { return compile(withoutEscapes(tree)) })
+	re.forEscaped = sync.OnceValues(func() (*Regex, error) {
+		strict, err := compile(withoutEscapes(tree))
+		if err != nil {
+			return nil, fault.Limit("the pattern is too large for text that is not UTF-8: %v", err)
+		}
+		return strict, nil
+	})
 	if re.anywhere, err = regexp.Compile(pattern); err != nil {
 		return nil, err
 	}
@@ -70,36 +79,53 @@ func compile(tree *syntax.Regexp) (re *Regex, err error) {
 }
 
 // Matches reports whether the pattern matches all of s.
-func (re *Regex) Matches(s string) bool { return utf8.ValidString(s) && re.whole.MatchString(s) }
+func (re *Regex) Matches(s string) (bool, error) {
+	if utf8.ValidString(s) {
+		return re.whole.MatchString(s), nil
+	}
+	strict, err := re.forEscaped()
+	return err == nil && strict.whole.MatchString(escape(s)), err
+}
 
 // Replace returns s with its first match or all of them rewritten.
 func (re *Regex) Replace(s string, with Rewrite) (string, error) {
 	switch {
 	case with.highestGroup > re.anywhere.NumSubexp() || with.broken && !with.all:
 		return s, nil // RE2 gives up, and TensorFlow does not ask why.
+	case with.size(len(s)+1, len(s)) > maxResult && re.resultSize(s, with) > maxResult:
+		return "", fault.Limit("the replacements would make a string of more than 2 GiB")
+	case !utf8.ValidString(s):
+		return re.replaceEscaped(s, with)
 	case re.class != nil && with.all && with.highestGroup < 0:
 		return re.class.replaceAll(s, with.literals[0]), nil
-	case utf8.ValidString(s):
-		return re.replace(s, with, verbatim), nil
 	}
+	return re.replace(s, with, verbatim), nil
+}
+
+func (re *Regex) replaceEscaped(s string, with Rewrite) (string, error) {
 	strict, err := re.forEscaped()
 	if err != nil {
-		return "", fault.Limit("the pattern is too large for text that is not UTF-8: %v", err)
+		return "", err
 	}
 	return strict.replace(escape(s), with, appendUnescaped), nil
 }
 
+// resultSize returns at least the length of s once it is rewritten.
+func (re *Regex) resultSize(s string, with Rewrite) int64 {
+	size := int64(len(s))
+	for _, match := range re.anywhere.FindAllStringIndex(s, with.most()) {
+		size += with.size(1, match[1]-match[0])
+	}
+	return size
+}
+
 func verbatim(buffer []byte, s string) []byte { return append(buffer, s...) }
 
-// replace rewrites matches, and gives the text between them to keep.
+// replace rewrites matches, and gives all that it takes from s to keep.
 func (re *Regex) replace(s string, with Rewrite, keep func([]byte, string) []byte) string {
-	most := 1
-	if with.all {
-		most = -1
-	}
 	result, done := make([]byte, 0, len(s)), 0
-	for _, match := range re.anywhere.FindAllStringSubmatchIndex(s, most) {
-		result, done = with.append(keep(result, s[done:match[0]]), s, match), match[1]
+	for _, match := range re.anywhere.FindAllStringSubmatchIndex(s, with.most()) {
+		result, done = with.append(keep(result, s[done:match[0]]), s, match, keep), match[1]
 	}
 	return string(keep(result, s[done:]))
 }

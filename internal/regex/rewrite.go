@@ -34,12 +34,29 @@ func ParseRewrite(template string, all bool) Rewrite {
 	return r
 }
 
+// most returns how many matches to replace, or -1 for all.
+func (r Rewrite) most() int {
+	if r.all {
+		return -1
+	}
+	return 1
+}
+
+// size returns the most bytes that can replace some matches, which have matched bytes in all.
+func (r Rewrite) size(matches, matched int) int64 {
+	size := int64(len(r.groups)) * int64(matched)
+	for _, literal := range r.literals {
+		size += int64(matches) * int64(len(literal))
+	}
+	return size
+}
+
 // append appends the replacement of a match, which is the bounds of each group in s.
-func (r Rewrite) append(buffer []byte, s string, match []int) []byte {
+func (r Rewrite) append(buffer []byte, s string, match []int, keep func([]byte, string) []byte) []byte {
 	for i, group := range r.groups {
 		buffer = append(buffer, r.literals[i]...)
 		if start, end := match[2*group], match[2*group+1]; start >= 0 {
-			buffer = append(buffer, s[start:end]...)
+			buffer = keep(buffer, s[start:end])
 		}
 	}
 	return append(buffer, r.literals[len(r.groups)]...)

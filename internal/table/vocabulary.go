@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -33,19 +34,19 @@ type Vocabulary struct {
 }
 
 // Read returns the entries of a file, with each number as its bytes in memory. It sees a file just
-// as TensorFlow does, since that is what the model was trained with: every carriage return is
-// dropped, and all other bytes count, a byte order mark included.
+// as TensorFlow does, since that is what the model was trained with: a line ends in a line feed,
+// perhaps after a carriage return, and all other bytes count. See Oddity.
 func (v Vocabulary) Read(file string) (*Batch, error) {
 	if err := v.check(); err != nil {
 		return nil, err
 	}
-	file = strings.ReplaceAll(file, "\r", "")
 	batch, lines := &Batch{}, strings.Count(file, "\n")+1
 	batch.Grow(lines, len(file)+lines*(v.Key.DType.Size()+v.Value.DType.Size()))
 	var keyBytes, valueBytes [8]byte
-	for file != "" && batch.count != v.Lines {
+	for file != "" && file != "\r" && batch.count != v.Lines {
 		var line string
-		if line, file, _ = strings.Cut(file, "\n"); line == "" {
+		line, file, _ = strings.Cut(file, "\n")
+		if line = strings.TrimSuffix(line, "\r"); line == "" {
 			return nil, fault.Corrupt("line %d is empty; TensorFlow refuses that too, so remove it", batch.count+1)
 		}
 		key, err := v.read(v.Key, line, batch.count, &keyBytes)
@@ -65,6 +66,21 @@ func (v Vocabulary) Read(file string) (*Batch, error) {
 		return nil, fault.Corrupt("it has %d lines, but the model expects %d", batch.count, v.Lines)
 	}
 	return batch, nil
+}
+
+// Oddity says what an editor seems to have done to a file that keeps its words from matching, or "".
+func Oddity(file string) string {
+	switch {
+	case strings.HasPrefix(file, "\xff\xfe"), strings.HasPrefix(file, "\xfe\xff"):
+		return "it is in UTF-16, so no word in UTF-8 matches; save it as UTF-8"
+	case strings.HasPrefix(file, "\ufeff"):
+		return "it begins with a byte order mark, which counts as part of the first line; save it without one"
+	case !strings.Contains(file, "\n") && strings.Contains(strings.TrimSuffix(file, "\r"), "\r"):
+		return "its lines end in carriage returns alone, so it counts as one line; save it with line feeds"
+	case !utf8.ValidString(file):
+		return "it is not UTF-8, so some words match only in the file's own encoding"
+	}
+	return ""
 }
 
 func badLine(index int, line string, err error) error {

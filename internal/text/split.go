@@ -3,12 +3,12 @@ package text
 import "strings"
 
 // AppendSplit appends the parts of s between separators. An empty separator stands for any run of
-// white space. After a positive number of splits, the rest of s is the last part.
+// white space. After a number of splits that is not negative, the rest of s is the last part.
 func AppendSplit(parts []string, s, separator string, splits int) []string {
-	if separator == "" {
+	if separator == "" && splits != 0 {
 		return appendWords(parts, s, splits)
 	}
-	for done := 0; splits <= 0 || done < splits; done++ {
+	for done := 0; splits < 0 || done < splits; done++ {
 		part, rest, found := strings.Cut(s, separator)
 		if !found {
 			break

@@ -7,7 +7,7 @@ import (
 )
 
 // Summary writes an array as tf.print does, with at most edge entries from each end of an axis.
-// A negative edge keeps them all. The function element writes the one at a row-major position.
+// The function element writes the one at a row-major position.
 func Summary(shape []int, edge int, element func(position int) string) string {
 	s := summary{shape: shape, edge: edge, element: element}
 	s.write(0, 0)

@@ -3,6 +3,7 @@ package text
 import (
 	"encoding/binary"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -48,7 +49,7 @@ func EncoderFor(encoding string) (Encoder, error) {
 	case "utf16be":
 		return appendUTF16, nil
 	case "utf32be":
-		return func(buffer []byte, r rune) []byte { return binary.BigEndian.AppendUint32(buffer, uint32(r)) }, nil
+		return appendUTF32, nil
 	}
 	return nil, fault.Invalid("the encoding must be UTF-8, UTF-16-BE or UTF-32-BE, not %q", encoding)
 }
@@ -117,5 +118,14 @@ func appendUTF16(buffer []byte, r rune) []byte {
 	return buffer
 }
 
-// IsCharacter reports whether TensorFlow encodes a code point.
-func IsCharacter(r rune) bool { return utf8.ValidRune(r) }
+// IsCharacter reports whether a code point is valid, and not one that Unicode sets aside as no character.
+func IsCharacter(r rune) bool {
+	return utf8.ValidRune(r) && !unicode.Is(unicode.Noncharacter_Code_Point, r)
+}
+
+func appendUTF32(buffer []byte, r rune) []byte {
+	if !utf8.ValidRune(r) {
+		r = utf8.RuneError
+	}
+	return binary.BigEndian.AppendUint32(buffer, uint32(r))
+}

@@ -116,7 +116,7 @@ func (b *Bundle) Constant(key Key) (*ir.Constant, error) {
 		return constant, nil
 	}
 	constant, err := b.load(key)
-	if err == nil {
+	if err == nil && !graph.IsVocabulary(constant) {
 		b.loaded[key] = constant
 	}
 	return constant, err

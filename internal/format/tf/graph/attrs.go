@@ -29,7 +29,7 @@ func (n *Node) Attrs() (ir.Attrs, error) {
 		return nil, err
 	case err != nil:
 		return nil, n.Malformed("%v", err)
-	case attrs.Constant("value") != nil:
+	case attrs.Constant("value") != nil && !IsVocabulary(attrs.Constant("value")):
 		n.shared.CompareAndSwap(nil, &attrs)
 		return *n.shared.Load(), nil
 	}

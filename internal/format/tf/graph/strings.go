@@ -1,6 +1,21 @@
 package graph
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// maxKeptStrings is the most strings of a constant that stays in memory for later imports.
+const maxKeptStrings = 1 << 16
+
+// IsVocabulary reports whether c has so many strings that it is better read again than kept. Such a
+// constant mostly fills a table once, and every garbage collection would visit each of its strings.
+func IsVocabulary(c *ir.Constant) bool {
+	count, _ := c.Type.Count().Int()
+	return c.Type.DType == tensor.String && count > maxKeptStrings
+}
 
 // SplitStrings decodes count strings that are stored as a varint length for each, gap other bytes,
 // and then their contents. It also returns what follows them, and false if data is too short.
