@@ -92,7 +92,9 @@ def example_versions() -> Iterator[Case]:
     types, defaults, shapes = [tf.string, tf.int64], [const([0.0])], [[None, 2]]
     keys = [const("s"), const("i")]
     yield op("ParseExample", BATCH, const(NOTHING), keys, [const("f")], defaults, sparse_types=types, dense_shapes=shapes)
-    yield op("ParseExample", BATCH[:1], ["name"], [], ["f"], [[0.0, 1.0]], sparse_types=[], dense_shapes=[[2]]).then([b""], [""], "g", [2, 3])
+    yield op("ParseExample", BATCH[:1], ["name"], [], ["f"], [[0.0, 1.0]], sparse_types=[], dense_shapes=[[2]]).then(
+        [b""], [""], "g", [2, 3]
+    )
     yield op("ParseExample", BATCH[0], const(NOTHING), keys, [], [], sparse_types=types, dense_shapes=[]).rejected()
     yield op("ParseExample", BATCH[:1], const(NOTHING), [], ["f"], [[0.0]], sparse_types=[], dense_shapes=[[2]]).rejected()
     for one in BATCH:

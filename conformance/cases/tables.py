@@ -96,7 +96,9 @@ def exported(table: tf.Tensor, key_dtype: tf.DType, value_dtype: tf.DType) -> An
     return tf.gather(keys, order), tf.gather(values, order)
 
 
-def vocabulary(content: bytes, key: tuple[int, str] = (WHOLE_LINE, "string"), value: tuple[int, str] = (LINE_NUMBER, "int64"), **more: Any) -> Case:
+def vocabulary(
+    content: bytes, key: tuple[int, str] = (WHOLE_LINE, "string"), value: tuple[int, str] = (LINE_NUMBER, "int64"), **more: Any
+) -> Case:
     def vocabulary_file() -> Any:
         dtypes = tf.as_dtype(key[1]), tf.as_dtype(value[1])
         table = raw.HashTableV2(key_dtype=dtypes[0], value_dtype=dtypes[1])
