@@ -121,16 +121,8 @@ func evalSubstring(c *Call) error {
 	return nil
 }
 
-// wantPattern checks the arguments after the first. A constant pattern must be valid.
 func wantPattern(op *ir.Op) error {
-	if err := cmp.Or(wantString("the pattern", op.Args[1]), wantString("the rewrite", op.Args[len(op.Args)-1])); err != nil {
-		return err
-	}
-	if pattern := op.Args[1].Constant; pattern != nil {
-		_, err := regex.Compile(valuesOf[string](pattern.Tensor())[0])
-		return err
-	}
-	return nil
+	return cmp.Or(wantString("the pattern", op.Args[1]), wantString("the rewrite", op.Args[len(op.Args)-1]))
 }
 
 func evalRegexMatch(c *Call) error {

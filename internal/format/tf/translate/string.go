@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/regex"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -59,8 +60,6 @@ func withOutputDType(code ir.Opcode, kept ...string) Func {
 	})
 }
 
-func textAttr(n *Node, name string) *ir.Value { return n.Tensor(tensor.Scalar(n.Attrs.Text(name))) }
-
 func mapString(n *Node, function string) *ir.Value {
 	return n.Op(ops.StringMap, ir.Attrs{"function": function}, n.In(0))
 }
@@ -96,12 +95,20 @@ func hashBucket(function string) Func {
 	})
 }
 
+// fixedPattern returns the node's pattern, so that a bad one is reported before the first run.
+func fixedPattern(n *Node) *ir.Value {
+	if _, err := regex.Compile(n.Attrs.Text("pattern")); err != nil {
+		return n.Fail(err)
+	}
+	return n.Tensor(tensor.Scalar(n.Attrs.Text("pattern")))
+}
+
 func staticRegexMatch(n *Node) *ir.Value {
-	return n.Op(ops.RegexMatch, nil, n.In(0), textAttr(n, "pattern"))
+	return n.Op(ops.RegexMatch, nil, n.In(0), fixedPattern(n))
 }
 
 func staticRegexReplace(n *Node) *ir.Value {
-	return n.Op(ops.RegexReplace, n.Keep("replace_global"), n.In(0), textAttr(n, "pattern"), textAttr(n, "rewrite"))
+	return n.Op(ops.RegexReplace, n.Keep("replace_global"), n.In(0), fixedPattern(n), n.Tensor(tensor.Scalar(n.Attrs.Text("rewrite"))))
 }
 
 func splitAtBytes(n *Node) []*ir.Value {
