@@ -20,13 +20,14 @@ func Load(machineCode []byte) (*Code, error) {
 	if err != nil {
 		return nil, err
 	}
+	publish(entry, entry+uintptr(len(machineCode)))
 	code := &Code{entry: entry, free: sync.OnceFunc(free)}
 	runtime.AddCleanup(code, func(free func()) { free() }, code.free)
 	return code, nil
 }
 
 // Call runs the code on a frame of arguments. Go cannot preempt it, so it should last no more than
-// about 200 µs. It may change any register but the stack and frame pointers.
+// about 200 µs. It may change any register but those of Go's runtime.
 func (c *Code) Call(frame unsafe.Pointer) {
 	call(c.entry, frame)
 	runtime.KeepAlive(c)

@@ -2,6 +2,8 @@
 // that stand behind it.
 package simd
 
+import "slices"
+
 // An ISA is an instruction set, as far as a kernel's shape depends on it.
 type ISA struct {
 	Name    string
@@ -18,7 +20,7 @@ type ISA struct {
 var Portable = ISA{Name: "portable", Lanes: 4, Vectors: 15, Dot: DotQuads}
 
 // Available lists the instruction sets that this machine has, the best first and Portable last.
-func Available() []ISA { return append(availableX86(), Portable) }
+func Available() []ISA { return slices.Concat(availableX86(), availableNEON(), []ISA{Portable}) }
 
 // Regs is how many general registers a kernel may use, besides Frame.
 const Regs = 13

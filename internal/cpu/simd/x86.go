@@ -2,7 +2,6 @@ package simd
 
 import (
 	"runtime"
-	"slices"
 
 	"golang.org/x/sys/cpu"
 
@@ -238,22 +237,13 @@ func (x *x86) Swap(dst, src Vec, distance int) {
 }
 
 func (x *x86) Transpose(rows []Vec, spare Vec) []Vec {
-	v := slices.Clone(rows)
-	for distance := 1; distance < len(v); distance *= 2 {
-		for i := range v {
-			if i&distance == 0 {
-				x.interleave(distance, spare, v[i], v[i+distance])
-				v[i], spare = spare, v[i]
-			}
-		}
-	}
+	v := inRounds(rows, spare, x.interleave)
 	for i := 0; i < len(v); i += 4 { // Unpacking leaves each four in the order 0, 2, 1, 3.
 		v[i+1], v[i+2] = v[i+2], v[i+1]
 	}
 	return v
 }
 
-// interleave does one round of a transposition: half of a's and b's lanes go to low, and half to b.
 func (x *x86) interleave(distance int, low, a, b Vec) {
 	switch {
 	case distance == 1:

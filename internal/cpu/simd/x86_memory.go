@@ -109,16 +109,6 @@ func (x *x86) storeBytes(dst Mem, src Vec, size int) {
 	})
 }
 
-// eachPiece cuts the bytes from offset to end, fewer than 8, into pieces of 4, 2 and 1.
-func eachPiece(offset, end int, visit func(offset, piece int)) {
-	for piece := 4; piece > 0; piece /= 2 {
-		if end-offset >= piece {
-			visit(offset, piece)
-			offset += piece
-		}
-	}
-}
-
 func (x *x86) Splat(dst Vec, src Mem, format Format) {
 	x.asm.Vector(x86Splats[format.Size()], x.form, amd64.Vec(dst), 0, src.x86())
 	switch excess := 32 - 8*format.Size(); format {

@@ -1,29 +1,21 @@
 package amd64
 
 import (
-	"bytes"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/skerry-ml/skerry/internal/cpu/asm/asmtest"
 )
 
 var regNames = strings.Fields("rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15")
 
-// A listing is instructions both as text and as this package encodes them.
 type listing struct {
 	Assembler
-	lines []string
-	ends  []int
+	text asmtest.Listing
 }
 
-func (l *listing) is(format string, args ...any) {
-	l.lines = append(l.lines, fmt.Sprintf(format, args...))
-	l.ends = append(l.ends, len(l.code))
-}
+func (l *listing) is(format string, args ...any) { l.text.Add(len(l.code), format, args...) }
 
 func (r Reg) String() string { return regNames[r] }
 
@@ -187,32 +179,11 @@ func listSpecials(l *listing) {
 }
 
 func TestEncodingsAreGNUAssemblers(t *testing.T) {
-	if _, err := exec.LookPath("objcopy"); err != nil || runtime.GOARCH != "amd64" || runtime.GOOS != "linux" {
-		t.Skip("this needs GNU binutils for x86-64")
-	}
 	var l listing
 	listScalars(&l)
 	listVectors(&l, Form{Bytes: 32}, "y", []Vec{1, 7, 8, 15})
 	listVectors(&l, Form{Bytes: 64}, "z", []Vec{2, 9, 16, 31})
 	listSpecials(&l)
 
-	object := filepath.Join(t.TempDir(), "listing.o")
-	as := exec.Command("as", "-o", object)
-	as.Stdin = strings.NewReader(".intel_syntax noprefix\n" + strings.Join(l.lines, "\n") + "\n")
-	for _, command := range []*exec.Cmd{as, exec.Command("objcopy", "-O", "binary", "-j", ".text", object)} {
-		if output, err := command.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %v\n%s", command, err, output)
-		}
-	}
-	want, err := os.ReadFile(object)
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, start := l.Finish(), 0
-	for i, end := range l.ends {
-		if !bytes.HasPrefix(want[start:], got[start:end]) {
-			t.Fatalf("%s: got % x, want % x", l.lines[i], got[start:end], want[start:min(end, len(want))])
-		}
-		start = end
-	}
+	l.text.Check(t, "x86_64-linux-gnu", ".intel_syntax noprefix", l.Finish())
 }

@@ -1,0 +1,6 @@
+//go:build !arm64
+
+package jit
+
+// publish has nothing to do where the instruction cache follows writes.
+func publish(_, _ uintptr) {}
