@@ -42,6 +42,11 @@ func FloatOutputs() Option { return func(c *engine.Config) { c.FloatOutputs = tr
 // TensorFlow Lite's fused recurrent ops do.
 func FreshState() Option { return func(c *engine.Config) { c.FreshState = true } }
 
+// NoWinograd makes every convolution direct. Winograd's method is up to three times as fast on 3×3
+// filters, but rounds about ten times as much, takes up to four times the memory for those filters,
+// and spreads a NaN or an infinity over a few more pixels.
+func NoWinograd() Option { return func(c *engine.Config) { c.NoWinograd = true } }
+
 // An OpFunc computes a custom op. It may be called concurrently, and must neither change nor keep
 // what it is given. An attribute is a bool, an int, a float64, a string, a [tensor.DType], a
 // *[tensor.Tensor], a []int, a []float64, a []string, a []tensor.DType, or for shapes a [][]int.

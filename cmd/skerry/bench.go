@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/skerry-ml/skerry/internal/cpu"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/tensor"
@@ -33,6 +34,7 @@ type measurement struct {
 	Min      float64       `json:"min_ms"`
 	P99      float64       `json:"p99_ms"`
 	Memory   int64         `json:"memory_bytes"`
+	Peak     *cpu.Peak     `json:"peak,omitempty"`
 	Profile  []profileStep `json:"profile,omitempty"`
 }
 
@@ -76,6 +78,7 @@ func benchCommand() *cobra.Command {
 			if result.Profile, err = profile(ctx, run, span); err != nil {
 				return err
 			}
+			result.Peak = new(cpu.MeasurePeak())
 		}
 		result.describe(m.Stats())
 		if *asJSON {
@@ -158,8 +161,8 @@ func (m *measurement) print(w io.Writer) error {
 	fmt.Fprintf(table, "median\t%.3f ms of %d runs\nfastest\t%.3f ms\np99\t%.3f ms\n", m.Median, m.Runs, m.Min, m.P99)
 	fmt.Fprintf(table, "memory\t%s, besides weights\n", humanize.IBytes(uint64(m.Memory)))
 	if len(m.Profile) > 0 {
-		fmt.Fprintln(table)
-		printProfile(table, m.Profile)
+		fmt.Fprintf(table, "one core's peak\t%.1f GFLOP/s, %.1f GB/s from memory\n\n", m.Peak.Flops, m.Peak.Bytes)
+		printProfile(table, m.Profile, *m.Peak, m.Threads)
 	}
 	return table.Flush()
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skerry-ml/skerry/internal/cpu"
 	"github.com/skerry-ml/skerry/internal/exec"
 )
 
@@ -44,16 +45,16 @@ func profile(ctx context.Context, run func(context.Context) error, span time.Dur
 	return steps, err
 }
 
-func printProfile(table io.Writer, steps []profileStep) {
+func printProfile(table io.Writer, steps []profileStep, peak cpu.Peak, threads int) {
 	var total float64
 	for _, step := range steps {
 		total += step.Time
 	}
-	fmt.Fprintln(table, "       ms\t share\tcalls\tGFLOP/s\t   GB/s\tkernel\tnodes")
+	fmt.Fprintln(table, "       ms\t share\tcalls\tGFLOP/s\tof peak\t   GB/s\tof memory\tkernel\tnodes")
 	for _, step := range steps {
-		nanoseconds := max(step.Time*1e6, 1)
-		fmt.Fprintf(table, "%9.4f\t%5.1f%%\t%5.0f\t%7.1f\t%7.1f\t%s\t%s\n", step.Time, 100*step.Time/max(total, 1e-6), step.Calls,
-			step.Flops/nanoseconds, step.Bytes/nanoseconds, printable(step.Kernel), firstOf(step.Nodes))
+		flops, bytes := step.Flops/max(step.Time*1e6, 1), step.Bytes/max(step.Time*1e6, 1)
+		fmt.Fprintf(table, "%9.4f\t%5.1f%%\t%5.0f\t%7.1f\t%6.0f%%\t%7.1f\t%8.0f%%\t%s\t%s\n", step.Time, 100*step.Time/max(total, 1e-6), step.Calls,
+			flops, 100*flops/peak.Flops/float64(threads), bytes, 100*bytes/peak.Bytes/float64(threads), printable(step.Kernel), firstOf(step.Nodes))
 	}
 	fmt.Fprintf(table, "%9.4f\tin all\n", total)
 }

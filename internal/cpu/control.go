@@ -101,6 +101,8 @@ func (l *lowering) loop(op *ir.Op) {
 	l.bind(condition.Params, carried)
 	l.bind(body.Params, carried)
 
+	l.loops++
+	defer func() { l.loops-- }()
 	top, older := len(l.steps), l.buffers
 	l.region(condition, nil)
 	test := l.jump(condition.Results[0])

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -42,19 +43,20 @@ func (l *lowering) gather(op *ir.Op) (view, bool) {
 	if !ok || batchAxes < 0 || !isIndex(op.Args[1]) {
 		return view{}, false
 	}
-	axis := axes[0]
+	out := l.denseHome(op.Result())
+	l.pick(out, l.view(op.Args[0]), l.indices(op.Args[1], shape[axes[0]]), batchAxes, axes[0])
+	return out, true
+}
+
+// pick fills out, which is dense, with the positions along an axis of x that the indices give.
+func (l *lowering) pick(out, x view, at indices, batchAxes, axis int) {
 	job := &gatherJob{
-		table:   l.dense(l.view(op.Args[0])),
-		indices: l.indices(op.Args[1], shape[axis]),
-		out:     l.denseHome(op.Result()),
-		tables:  product(shape[batchAxes:axis]),
-		picks:   count(op.Args[1]) / product(shape[:batchAxes]),
+		table: l.dense(x), indices: at, out: out, rowBytes: product(x.shape[axis+1:]) * x.size,
+		tables: product(x.shape[batchAxes:axis]), picks: at.count() / product(x.shape[:batchAxes]),
 	}
-	job.rowBytes = product(shape[axis+1:]) * job.table.size
 	rowsRead := job.table
-	rowsRead.shape, rowsRead.strides = job.out.shape, job.out.strides // Its cost is not the whole table's.
-	l.add(step{kernel: "gather", job: job, units: product(shape[:axis]) * job.picks}, rowsRead, job.indices.view, job.out)
-	return job.out, true
+	rowsRead.shape, rowsRead.strides = out.shape, out.strides // Its cost is not the whole table's.
+	l.add(step{kernel: "gather", job: job, units: product(x.shape[:axis]) * job.picks}, rowsRead, at.view, out)
 }
 
 // A gatherJob's units are the rows of its result.
@@ -68,17 +70,30 @@ type gatherJob struct {
 func (j *gatherJob) do(w *worker, from, to int) error {
 	table, pick := from/j.picks, from%j.picks
 	first := table / j.tables * j.picks
-	for row := from; row < to; row++ {
-		if pick == j.picks {
-			table, pick = table+1, 0
-			first = table / j.tables * j.picks
+	var offsets [32]int
+	for from < to {
+		batch, touched := offsets[:min(len(offsets), to-from)], byte(0)
+		for i := range batch {
+			if pick == j.picks {
+				table, pick = table+1, 0
+				first = table / j.tables * j.picks
+			}
+			index, err := j.indices.checked(w, first+pick)
+			if err != nil {
+				return err
+			}
+			batch[i], pick = (table*j.indices.limit+index)*j.rowBytes, pick+1
 		}
-		index, err := j.indices.checked(w, first+pick)
-		if err != nil {
-			return err
+		rows := w.at(&j.table, 0)
+		for _, offset := range batch { // In so tight a loop, the rows' cache misses overlap.
+			touched |= *(*byte)(unsafe.Add(rows, offset)) | *(*byte)(unsafe.Add(rows, offset+j.rowBytes-1))
 		}
-		copy(w.bytes(&j.out, row*j.rowBytes, j.rowBytes), w.bytes(&j.table, (table*j.indices.limit+index)*j.rowBytes, j.rowBytes))
-		pick++
+		w.touched = touched
+		out := w.bytes(&j.out, from*j.rowBytes, len(batch)*j.rowBytes)
+		for _, offset := range batch {
+			out = out[copy(out, unsafe.Slice((*byte)(unsafe.Add(rows, offset)), j.rowBytes)):]
+		}
+		from += len(batch)
 	}
 	return nil
 }

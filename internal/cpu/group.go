@@ -83,6 +83,8 @@ func (l *lowering) newDraft(g *group, members []*ir.Op) *draft {
 func (d *draft) spell(op *ir.Op) formula.Ref {
 	b := &d.builder
 	switch bias := d.biasAddedBy(op); {
+	case op == d.anchor && compactFormat(op) == simd.Int8:
+		return b.Apply(simd.Mul, b.Accumulator(), d.ref(compactScales(op), op.Result()))
 	case op == d.anchor && op.Result().Type.DType == tensor.Float32:
 		return d.averaged(op, b.Accumulator())
 	case op == d.anchor:
@@ -117,7 +119,7 @@ func (d *draft) biasAddedBy(op *ir.Op) *ir.Value {
 		return nil
 	}
 	sums := d.anchor.Result()
-	if len(d.users[sums]) != 1 || d.users[sums][0] != op {
+	if len(d.users[sums]) != 1 || d.users[sums][0] != op || compactFormat(d.anchor) == simd.Int8 {
 		return nil
 	}
 	bias := op.Args[1-slices.Index(op.Args, sums)]

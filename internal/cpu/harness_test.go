@@ -90,6 +90,7 @@ func guarded(t *testing.T, size int, after bool) (bytes []byte, free func()) {
 type bench struct {
 	*testing.T
 	devices []exec.Device
+	prepare func(*ir.Module) // If not nil, it changes what the devices get.
 }
 
 func newBench(t *testing.T) bench {
@@ -168,6 +169,10 @@ func (b bench) check(g *graph, results ...*ir.Value) (kernels []string) {
 	want, err := ops.Interpret(context.Background(), m, nil, data)
 	if err != nil {
 		b.Fatalf("%v\n%v", err, m)
+	}
+	if b.prepare != nil {
+		m = m.Clone()
+		b.prepare(m)
 	}
 	for i, device := range b.devices {
 		threads := 1 + (i+g.random.IntN(2))%2

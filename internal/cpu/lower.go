@@ -18,6 +18,7 @@ type lowering struct {
 	homes       map[*ir.Value]view        // Where a value had best be computed.
 	encoded     map[*ir.Value]encodedView // Values that were not written as their dtype says.
 	buffers     []*buffer
+	loops       int // How many the current op lies in.
 	jumps       []*jump
 	lastProduct *productJob
 	loaders     []func() (loaded, error)

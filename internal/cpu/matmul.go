@@ -21,6 +21,10 @@ func (l *lowering) multiply(name string, d *draft, a view, b rightSide) {
 	shape := d.anchor.Result().Type.Shape()
 	outer := len(shape) - 1
 	a = l.leftSide(a, a.dim(1)).broadcast(append(slices.Clone(shape[:outer]), a.dim(1)))
+	if b.matrices.count() == 1 && shape[outer-1] < smallBlock { // A copy costs less than a pass over the weights for every few rows.
+		shape, outer = []int{product(shape[:outer]), shape[outer]}, 1
+		a = l.reshape(a, shape[0], a.dim(1))
+	}
 	views := mergeAxes(outer, append(l.arrange(d, shape...), a, b.forEachRow(shape[:outer]))...)
 	if matrices := views[len(views)-1]; matrices.stride(2) != 0 { // No two rows have the same b.
 		for i, v := range views {
@@ -67,10 +71,14 @@ func (r rightLayout) matrices(v view) view {
 // rightSide packs op's second argument if it is constant, and otherwise takes it as it lies.
 func (l *lowering) rightSide(op *ir.Op, layout rightLayout) rightSide {
 	v := op.Args[1]
-	if product := l.productOf(op); product != simd.MulAdd {
+	switch product, format := l.productOf(op), compactFormat(op); {
+	case product != simd.MulAdd:
 		return l.packedIntegers(v, layout, product)
-	}
-	if v.Constant != nil && v.Type.Quant == nil {
+	case format == simd.Int8:
+		return l.packedIntegers(v.Constant.Recipe.Args[0], layout, product)
+	case format == simd.Float16:
+		return l.packedHalves(v.Constant, layout)
+	case v.Constant != nil && v.Type.Quant == nil:
 		return l.packedFloats(v.Constant, layout)
 	}
 	b := l.viewAs(v, centeredFloats(v))

@@ -7,7 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
-// move lowers an op that only moves elements, to a view or to copies. It reports whether it could.
+// move lowers an op that moves or picks elements, to a view or to copies. It reports whether it could.
 func (l *lowering) move(op *ir.Op) bool {
 	var moved view
 	ok := true
@@ -20,6 +20,10 @@ func (l *lowering) move(op *ir.Op) bool {
 		moved, ok = l.transpose(op)
 	case code == ops.Slice || code == ops.StridedSlice:
 		moved, ok = l.slice(op)
+	case code == ops.Split:
+		return l.split(op)
+	case code == ops.Reverse:
+		moved, ok = l.reverse(op)
 	case code == ops.Tile && op.Args[1].Constant != nil:
 		moved = l.tile(op)
 	case code == ops.Concat:
@@ -28,6 +32,10 @@ func (l *lowering) move(op *ir.Op) bool {
 		moved, ok = l.pad(op)
 	case code == ops.Gather:
 		moved, ok = l.gather(op)
+	case code == ops.Resize:
+		moved, ok = l.resize(op)
+	case code == ops.Tabulated:
+		moved, ok = l.tabulated(op)
 	case code == ops.PutRow:
 		moved, ok = l.putRow(op)
 	default:
@@ -91,6 +99,28 @@ func (l *lowering) slice(op *ir.Op) (view, bool) {
 		x = x.slice(axis, starts[axis], steps[axis], size)
 	}
 	return x.split(op.Result().Type.Shape()...), true
+}
+
+func (l *lowering) split(op *ir.Op) bool {
+	axes, ok := axesOf(op.Args[0], op.Args[1].Type.Rank())
+	if !ok || len(op.Args) > 2 && op.Args[2].Constant == nil {
+		return false
+	}
+	x, start := l.view(op.Args[1]), 0
+	for _, part := range op.Results {
+		size := part.Type.Shape()[axes[0]]
+		l.views[part], start = x.slice(axes[0], start, 1, size), start+size
+	}
+	return true
+}
+
+func (l *lowering) reverse(op *ir.Op) (view, bool) {
+	x := l.view(op.Args[0])
+	axes, ok := axesOf(op.Args[1], x.rank())
+	for _, axis := range axes {
+		x = x.slice(axis, x.shape[axis]-1, -1, x.shape[axis])
+	}
+	return x, ok
 }
 
 func (l *lowering) tile(op *ir.Op) view {

@@ -102,9 +102,11 @@ func (l *lowering) packedIntegers(weights *ir.Value, layout rightLayout, product
 	source, format, fitsByte := layout.matrices(viewOf(nil, weights.Type)), simd.Word, centersInByte(weights)
 	if product == simd.DotPairs && fitsByte {
 		format = simd.Int8Pair
+	} else if product == simd.MulAdd {
+		format = simd.Int8
 	}
 	p := newPanels(l.kernels.ISA, source.dim(2), source.dim(1), layout.run, product, format)
-	key := [2]any{layout, zeroPointOf(weights)}
+	key := [3]any{layout, product, zeroPointOf(weights)}
 	return l.packed(weights.Constant, key, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
 		if fitsByte {
 			packCentered[int8](&p, packed, from, source, zeroPointOf(weights))

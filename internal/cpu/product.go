@@ -22,6 +22,7 @@ type productJob struct {
 	rowAxes    int
 
 	panels
+	inLoop            bool  // Its weights are likely to be in the cache from the last trip.
 	following         *view // The weights that will be needed next, if any.
 	slices            []slice
 	blockRows, blocks int
@@ -54,6 +55,7 @@ const smallBlock = 48
 
 func (l *lowering) addProduct(name string, j *productJob, b rightSide, matrices view) {
 	j.b, j.panels, j.library, j.together = matrices, b.panels, l.kernels, max(j.together, 1)
+	j.inLoop = l.loops > 0
 	j.cutDepth(l.cacheBytes / 8)
 	j.cutRows(l.cacheBytes, l.threads)
 	for i, columns := range []int{j.columnsOf(0), j.columnsOf(j.count - 1)} {
@@ -187,6 +189,9 @@ func (j *productJob) doPanel(w *worker, matrix int, rows span, panel int, isLast
 	}
 	runs := tileRuns(rows.size(), j.tallest[which])
 	w.Columns, w.PrefetchStep = columns, min(cacheLine, ceilDiv(j.rowBytes(j.width), ceilDiv(rows.size(), j.tallest[which])))
+	if j.inLoop && rows.size() <= j.tallest[which] {
+		next, w.PrefetchStep = uintptr(panelAt), 0
+	}
 	for i := range j.slices {
 		s := &j.slices[i]
 		w.B, w.Depth, w.Taps, w.TapCount = kernel.Matrix{At: unsafe.Add(panelAt, s.first*stride), Stride: stride}, s.depth, unsafe.SliceData(s.taps), len(s.taps)

@@ -18,8 +18,34 @@ func (l *lowering) rows(d *draft) {
 	if d.reduces {
 		l.addRows("rows", newOutput(d.formula, mergeAxes(len(shape)-1, views...)...))
 	} else {
-		l.addRows("elementwise", newOutput(d.formula, mergeAxes(len(shape), views...)...))
+		l.addRows("elementwise", newOutput(d.formula, l.lengthen(mergeAxes(len(shape), views...))...))
 	}
+}
+
+// lengthen joins rows too short for vectors, such as the pixels of an image, if the operands that
+// are the same for every row are all that keeps them apart.
+func (l *lowering) lengthen(views []view) []view {
+	const fewRows, longRow = 1024, 512
+	out := views[0]
+	isAwkward := func(v view) bool {
+		return v.stride(2) != v.dim(1)*v.stride(1) && (v.stride(2) != 0 || v.distinct() != v.dim(1))
+	}
+	if out.rank() < 2 || out.dim(1) >= 2*l.kernels.Lanes || out.dim(2) < fewRows || slices.ContainsFunc(views, isAwkward) {
+		return views
+	}
+	joined := longRow / out.dim(1)
+	for out.dim(2)%joined != 0 {
+		joined--
+	}
+	shape := append(slices.Clone(out.shape[:out.rank()-2]), out.dim(2)/joined, joined*out.dim(1))
+	for i, v := range views {
+		var ok bool
+		if views[i], ok = v.reshape(shape...); !ok {
+			v.shape, v.strides = []int{joined, v.dim(1)}, []int{0, v.stride(1)}
+			views[i] = l.clone(v).split(v.count()).broadcast(shape)
+		}
+	}
+	return views
 }
 
 // finestShape returns the shape of the group's elements that its operands are likeliest to have

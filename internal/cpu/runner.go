@@ -36,6 +36,7 @@ type worker struct {
 	scratch []byte
 	windows [longestChain]int // Where each one's buffer would start, from the start of scratch.
 	held    heldBand
+	touched byte // It keeps reads that only warm the cache from being compiled away.
 }
 
 func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {

@@ -34,7 +34,7 @@ func (w *winograd) tiles() (down, across int) {
 // winogradFor returns the tilings that make op quickest, or nil if it had best be direct. The batch
 // has no say, so that every plan shares one form of the weights.
 func (l *lowering) winogradFor(op *ir.Op) (best *winograd) {
-	if op.Code != ops.Conv || op.Args[1].Constant == nil || op.Args[0].Type.Dim(-1) != op.Args[1].Type.Dim(-2) {
+	if op.Code != ops.Conv || op.Args[1].Constant == nil || compactFormat(op) != simd.Word || op.Args[0].Type.Dim(-1) != op.Args[1].Type.Dim(-2) {
 		return nil
 	}
 	window, _ := ops.WindowOf(op)

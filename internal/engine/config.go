@@ -23,6 +23,7 @@ type Config struct {
 
 	FloatInputs, FloatOutputs bool // Quantized ports take, or give, float32.
 	FreshState                bool // Each run starts from the initial state.
+	NoWinograd                bool
 	Passes                    passes.Options
 }
 
@@ -82,7 +83,7 @@ func (c Config) newExecutor() (*exec.Executor, error) {
 func (c Config) newDevice() (exec.Device, error) {
 	switch c.Device {
 	case "", "cpu":
-		return cpu.New(cpu.Options{Threads: c.Threads}), nil
+		return cpu.New(cpu.Options{Threads: c.Threads, NoWinograd: c.NoWinograd}), nil
 	case "reference":
 		return nil, nil
 	}

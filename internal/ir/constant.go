@@ -12,6 +12,8 @@ import (
 // and packed without ever being resident twice.
 type Constant struct {
 	Type Type
+	// Recipe, if not nil, is the op on other constants that computes this one.
+	Recipe *Op
 
 	held    atomic.Pointer[tensor.Tensor]
 	compute func() *tensor.Tensor

@@ -43,7 +43,9 @@ func deferred(op *ir.Op) *ir.Constant {
 		for _, arg := range op.Args {
 			detached.Args = append(detached.Args, &ir.Value{Type: arg.Type, Constant: arg.Constant})
 		}
-		return ir.DeferredConstant(t, func() *tensor.Tensor { return computeTotal(detached) })
+		c := ir.DeferredConstant(t, func() *tensor.Tensor { return computeTotal(detached) })
+		c.Recipe = detached
+		return c
 	})
 }
 

@@ -1,0 +1,93 @@
+//go:build unix
+
+package cpu
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/passes"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// checkOptimized is check with the passes between the reference and the devices. No op may lack a kernel.
+func (b bench) checkOptimized(g *graph, results ...*ir.Value) {
+	b.Helper()
+	b.prepare = func(m *ir.Module) {
+		if warnings, err := passes.Optimize(b.Context(), m, passes.Options{Verify: true}); err != nil || len(warnings) > 0 {
+			b.Fatal(err, warnings, m)
+		}
+	}
+	for _, kernel := range b.check(g, results...) {
+		if strings.HasPrefix(kernel, "reference") {
+			b.Errorf("%s runs in\n%v", kernel, g.module(b.T, results))
+		}
+	}
+}
+
+func TestTransposedConvolutions(t *testing.T) {
+	b := newBench(t)
+	for seed := range uint64(100) {
+		g := newGraph(seed)
+		attrs, window, input := g.window(pick(g, 1, 2, 2, 3), 9)
+		groups, depth := pick(g, 1, 1, 2), pick(g, 1, 3)
+		shape := slices.Concat([]int{pick(g, 1, 2)}, input, []int{groups * depth})
+		filter := pick(g, g.weights, g.weights, g.input)(append(window, depth, groups*pick(g, 1, 4))...)
+		y := g.input(g.Op(ops.Conv, attrs, g.weights(shape...), filter).Type.Shape()...)
+		b.checkOptimized(g, g.activate(g.Op(ops.ConvTranspose, attrs, y, filter, g.Ints(shape...))))
+	}
+}
+
+func TestResizes(t *testing.T) {
+	b := newBench(t)
+	for seed := range uint64(60) {
+		g := newGraph(seed)
+		x := g.input(pick(g, 1, 2), 1+g.random.IntN(9), 1+g.random.IntN(9), pick(g, 1, 3, 16, 17, 300))
+		b.checkOptimized(g, g.Resize(x, g.Ints(1+g.random.IntN(12), 1+g.random.IntN(12)), pick(g, "nearest", "bilinear"), seed%3 == 0, seed%3 == 1))
+	}
+}
+
+func TestShortRowsSplitsAndTables(t *testing.T) {
+	b, g := newBench(t), newGraph(1)
+	parts := g.Split(g.input(3, 20), 1, 2)
+	b.checkOptimized(g, g.Mul(g.Sub(g.input(2, 35, 33, 3), g.weights(3)), g.input(3)), g.Add(g.input(1031, 2), g.input(1031, 1)),
+		g.Mul(parts[0], g.Op(ops.Reverse, nil, parts[1], g.Ints(0, -1))),
+		g.Op(ops.Tabulated, nil, g.feed(g.bits(tensor.Int8, 300)), g.Tensor(g.bits(tensor.Int8, 256))))
+}
+
+func TestCompactWeightsStayCompact(t *testing.T) {
+	const depth, columns = 300, 70
+	for seed := range uint64(4) {
+		b, g, transposed := newBench(t), newGraph(seed), seed&1 != 0
+		shape, q := []int{depth, columns}, &ir.Quantization{Axis: 1, ZeroPoints: make([]int, columns)}
+		if transposed {
+			shape, q.Axis = []int{columns, depth}, 0
+		}
+		q.Scales, _ = tensor.Values[float32](g.floats(columns))
+		for i, scale := range q.Scales {
+			q.Scales[i] = scale * scale
+		}
+		weights := g.Op(ops.Dequantize, nil, g.QuantizedConstant(ir.NewConstant(g.bits(tensor.Int8, shape...)), q))
+		if seed&2 != 0 {
+			weights = g.Cast(g.Tensor(evaluated(t, func(g *graph) *ir.Value { return g.Cast(g.weights(shape...), tensor.Float16) })), tensor.Float32)
+		}
+		b.checkOptimized(g, g.Abs(g.Add(g.MatMul(g.input(9, depth), weights, false, transposed), g.weights(columns))))
+		for _, d := range b.devices {
+			if packed := d.(*device).weights.taken; packed > depth*columns*3 {
+				t.Errorf("%s packs %d bytes", d.Name(), packed)
+			}
+		}
+	}
+}
+
+func evaluated(t *testing.T, build func(*graph) *ir.Value) *tensor.Tensor {
+	g := newGraph(1)
+	results, err := ops.Interpret(t.Context(), g.module(t, []*ir.Value{build(g)}), nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results[0].(*tensor.Tensor)
+}

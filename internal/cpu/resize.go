@@ -1,0 +1,80 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/cpu/formula"
+	"github.com/skerry-ml/skerry/internal/cpu/kernel"
+	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/imaging"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
+)
+
+// resize lowers a nearest or a bilinear Resize, first across and then down.
+func (l *lowering) resize(op *ir.Op) (view, bool) {
+	rows, columns := ops.ResizeSources(op)
+	if rows == nil || op.Args[1].Constant == nil {
+		return view{}, false
+	}
+	x := l.view(op.Args[0])
+	if slices.Equal(x.shape, op.Result().Type.Shape()) {
+		return x, true
+	}
+	along := l.blend
+	if op.Attrs.Text("method") == "nearest" {
+		along = l.pickNearest
+	}
+	wide, out := l.allocate(x.size, x.shape[0], x.shape[1], len(columns), x.shape[3]), l.denseHome(op.Result())
+	along(wide, x, 2, columns)
+	along(out, wide, 1, rows)
+	return out, true
+}
+
+func (l *lowering) pickNearest(out, x view, axis int, sources []imaging.Between) {
+	positions := make([]int64, len(sources))
+	for i, source := range sources {
+		positions[i] = int64(source.Low)
+	}
+	l.pick(out, x, l.indices(constantValue(tensor.Of(positions)), x.shape[axis]), 0, axis)
+}
+
+func (l *lowering) blend(out, x view, axis int, sources []imaging.Between) {
+	outer, inner := product(x.shape[:axis]), product(x.shape[axis+1:])
+	job := &blendJob{out: out.split(outer, len(sources), inner), x: l.dense(x).split(outer, x.shape[axis], inner), sources: sources}
+	job.rows = max(1, pieceColumns/inner)
+
+	var b formula.Builder
+	low, high, share := b.Operand(0, simd.Word), b.Operand(1, simd.Word), b.Operand(2, simd.Word)
+	f := b.Finish(b.Apply(simd.MulAdd, b.Apply(simd.Sub, high, low), share, low), formula.PerElement, simd.Word)
+	f.SetLayouts(func(operand int) formula.Layout {
+		return []formula.Layout{formula.PerElement, formula.PerElement, formula.PerRow}[operand]
+	})
+	job.kernel = l.kernels.Kernel(kernel.Rows{}, f, inner)
+	l.add(step{kernel: "resize", job: job, units: ceilDiv(outer, job.rows) * len(sources), flops: 3 * int64(out.count())}, job.out, job.x)
+}
+
+// A blendJob interpolates along the middle of three axes. Its units are its positions, in so many rows at once.
+type blendJob struct {
+	out, x  view
+	sources []imaging.Between
+	rows    int
+	kernel  *kernel.Kernel
+}
+
+func (j *blendJob) do(w *worker, from, to int) error {
+	w.Columns = j.out.dim(1)
+	for unit := from; unit < to; unit++ {
+		row, position := unit/len(j.sources)*j.rows, unit%len(j.sources)
+		at := func(v *view, position int) kernel.Matrix {
+			return kernel.Matrix{At: w.at(v, row*v.strides[0]+position*v.strides[1]), Stride: v.strides[0]}
+		}
+		source := &j.sources[position]
+		w.Out, w.Operands[0], w.Operands[1] = at(&j.out, position), at(&j.x, source.Low), at(&j.x, source.High)
+		w.Operands[2], w.Rows = kernel.Matrix{At: unsafe.Pointer(&source.Share)}, min(j.rows, j.out.shape[0]-row)
+		j.kernel.Run(&w.Frame)
+	}
+	return nil
+}
