@@ -30,7 +30,7 @@ func (m *merger) region(r *ir.Region) (added []opKey) {
 	for _, op := range r.Ops {
 		m.merged.Substitute(op.Args)
 		m.nested(op)
-		if len(op.Regions) == 0 && ops.EffectOf(op) == ops.Pure {
+		if len(op.Regions) == 0 && ops.EffectOf(op) == ops.Pure && op.Code != ops.ListNew { // Empty twins get items of different shapes.
 			key := keyOf(op)
 			if twin := m.visible[key]; twin != nil {
 				m.merged.Set(op.Results, twin.Results)

@@ -53,6 +53,6 @@ func (j *job) rewriteLoops(change func(b *ops.Builder, loop *ir.Op) (changed boo
 		if op.Code != ops.While || !change(b, op) {
 			return nil
 		}
-		return splice(b, &ir.Region{Ops: []*ir.Op{op}, Results: op.Results})
+		return changedInPlace(b, op)
 	})
 }

@@ -16,13 +16,14 @@ func outline(j *job) (bool, error) {
 	for _, f := range j.module.Funcs {
 		o.taken[f.Name] = true
 	}
-	return j.rewrite(func(_ *ops.Builder, op *ir.Op) []*ir.Value {
-		if slices.Contains(control, op.Code) {
-			for _, r := range op.Regions {
-				o.region(op, r)
-			}
+	return j.rewrite(func(b *ops.Builder, op *ir.Op) []*ir.Value {
+		if !slices.Contains(control, op.Code) {
+			return nil
 		}
-		return nil
+		for _, r := range op.Regions {
+			o.region(op, r)
+		}
+		return changedInPlace(b, op)
 	})
 }
 

@@ -15,6 +15,8 @@ func foldPad(j *job) (bool, error) {
 		switch op.Code {
 		case ops.Conv, ops.MaxPool:
 			return takePadding(p, op)
+		case ops.Pad:
+			return mergePads(p, op)
 		case ops.Slice, ops.StridedSlice:
 			return dropMargin(p, op)
 		}
@@ -40,7 +42,11 @@ func takePadding(p *peephole, op *ir.Op) *ir.Value {
 }
 
 func dropMargin(p *peephole, slice *ir.Op) *ir.Value {
-	conv := p.sole(slice.Args[0], ops.Conv)
+	whole := slice.Args[0]
+	if reshape := p.sole(whole, reshapes...); reshape != nil && isAsImage(reshape.Args[0].Type, whole.Type) {
+		whole = reshape.Args[0]
+	}
+	conv := p.sole(whole, ops.Conv)
 	if conv == nil || countOf(slice.Result().Type) == 0 {
 		return nil
 	}
@@ -49,35 +55,63 @@ func dropMargin(p *peephole, slice *ir.Op) *ir.Value {
 	if !sliceKnown || !padsKnown || slices.Min(steps) != 1 || slices.Max(steps) != 1 {
 		return nil
 	}
-	whole := conv.Result().Type.Shape()
+	if whole != slice.Args[0] {
+		starts, sizes = slices.Insert(starts, 1, 0), slices.Insert(sizes, 1, 1)
+	}
 	for axis, stride := range conv.Attrs.Ints("strides") {
 		pads[2*axis] -= starts[1+axis] * stride
-		pads[2*axis+1] -= (whole[1+axis] - starts[1+axis] - sizes[1+axis]) * stride
+		pads[2*axis+1] -= (whole.Type.Shape()[1+axis] - starts[1+axis] - sizes[1+axis]) * stride
 	}
 	if slices.Min(pads) < 0 {
 		return nil
 	}
-	return ifSameShape(p.likeWith(conv, withPadding(conv.Attrs, pads), conv.Args[0]), slice)
+	inner := p.likeWith(conv, withPadding(conv.Attrs, pads), conv.Args[0])
+	if !slices.Equal(inner.Type.Shape(), sizes) { // The slice also cuts the batch or the channels.
+		return nil
+	}
+	return reshapedLike(p, inner, slice)
 }
 
-// zeroPadding returns the value that v pads with zeros and by how much, or nil. It looks through
-// the new axis that makes a sequence an image of height 1.
+// isAsImage reports whether image is sequence with a height of 1, which is how sequences are convolved.
+func isAsImage(image, sequence ir.Type) bool {
+	return sequence.Rank() > 1 && image.SameShape(sequence.WithDims(slices.Insert(slices.Clone(sequence.Dims), 1, ir.Size(1))...))
+}
+
+// zeroPadding returns the value that v pads with zeros and by how much, or nil.
 func zeroPadding(p *peephole, v *ir.Value) (x *ir.Value, amounts []int) {
-	if sequence := unreshaped(v); sequence.From(ops.Pad) != nil && sequence.Type.Rank() > 1 && sequence != v {
-		x, amounts = zeroPadding(p, sequence)
-		if x == nil || !v.Type.SameShape(v.Type.WithDims(slices.Insert(slices.Clone(sequence.Type.Dims), 1, ir.Size(1))...)) {
+	if sequence := unreshaped(v); sequence.From(ops.Pad) != nil && isAsImage(v.Type, sequence.Type) {
+		if x, amounts = zeroPadding(p, sequence); x == nil {
 			return nil, nil
 		}
 		return p.ExpandDims(x, 1), slices.Insert(amounts, 2, 0, 0)
 	}
-	pad := v.From(ops.Pad)
+	return zeroPad(v.From(ops.Pad))
+}
+
+// zeroPad returns what a pad, which may be nil, surrounds with zeros and by how much, or nil.
+func zeroPad(pad *ir.Op) (x *ir.Value, amounts []int) {
 	if pad == nil || pad.Attrs.Text("mode") != "constant" || !isFilledWith(pad.Args[2], 0) {
 		return nil, nil
 	}
-	if amounts, known := ops.KnownInts(pad.Args[1]); known {
+	if amounts, known := ops.KnownInts(pad.Args[1]); known && len(amounts) > 0 && slices.Max(amounts) <= maxFoldedPadding {
 		return pad.Args[0], amounts
 	}
 	return nil, nil
+}
+
+func mergePads(p *peephole, op *ir.Op) *ir.Value {
+	padded, amounts := zeroPad(op)
+	if padded == nil {
+		return nil
+	}
+	x, earlier := zeroPad(padded.From(ops.Pad))
+	if x == nil {
+		return nil
+	}
+	for i, amount := range earlier {
+		amounts[i] += amount
+	}
+	return p.Pad(x, p.reshape(p.Ints(amounts...), len(amounts)/2, 2), op.Args[2])
 }
 
 // explicitPadding returns the padding before and after each spatial axis of op, if that is known.

@@ -56,6 +56,13 @@ func Specialize(ctx context.Context, m *ir.Module, inputs []Input, options Optio
 		if err := bind(j.module.Entry(), inputs); err != nil {
 			return err
 		}
+		first := "fold" // It infers as it goes, which saves a sweep that each new shape would wait for.
+		if slices.Contains(j.Disabled, first) {
+			first = "infer"
+		}
+		if _, err := j.visit(rowOf(first)); err != nil {
+			return err
+		}
 		return j.runTable()
 	})
 	if err != nil {
@@ -91,13 +98,16 @@ func Run(ctx context.Context, m *ir.Module, names []string, options Options) (wa
 	}
 	return (&job{Options: options, ctx: ctx, stage: optimized}).runInPlace(m, func(j *job) error {
 		for _, name := range names {
-			row := slices.IndexFunc(pipeline, func(p pass) bool { return p.name == name })
-			if _, err := j.visit(pipeline[row]); err != nil {
+			if _, err := j.visit(rowOf(name)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func rowOf(name string) pass {
+	return pipeline[slices.IndexFunc(pipeline, func(p pass) bool { return p.name == name })]
 }
 
 func checkNames(names []string) error {

@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -138,5 +139,9 @@ func (r *rowWork) splitProduct(p *peephole, op *ir.Op) *ir.Value {
 	part := func(start, count int) *ir.Value {
 		return outside.fold(ops.Slice, weights, outside.Ints(start, 0), outside.Ints(count, -1))
 	}
-	return p.Add(p.like(op, x, part(0, width)), p.like(op, h, part(width, -1)))
+	fromRow := p.like(op, x, part(0, width))
+	if p.Err() == nil {
+		fromRow = cmp.Or(r.visit(p, fromRow.Def), fromRow)
+	}
+	return p.Add(fromRow, p.like(op, h, part(width, -1)))
 }

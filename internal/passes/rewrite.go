@@ -90,6 +90,11 @@ func splice(b *ops.Builder, r *ir.Region) []*ir.Value {
 	return append([]*ir.Value{}, r.Results...) // Not nil, which would keep the op.
 }
 
+// changedInPlace is the answer of a rule that keeps op, but has changed it or added ops before it.
+func changedInPlace(b *ops.Builder, op *ir.Op) []*ir.Value {
+	return splice(b, &ir.Region{Ops: []*ir.Op{op}, Results: op.Results})
+}
+
 // definedIn returns the set of values that the regions of op define.
 func definedIn(op *ir.Op) map[*ir.Value]bool {
 	defined := map[*ir.Value]bool{}

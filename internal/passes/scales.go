@@ -74,7 +74,10 @@ func hasSteps(op *ir.Op) bool {
 	case ops.Floor, ops.Ceil, ops.Round, ops.Sign, ops.FloorMod, ops.Remainder, ops.Bitcast, ops.Quantize, ops.FakeQuant:
 		return true
 	}
-	return ops.Lookup(op.Code).Elementwise && op.Args[0].Type.DType.IsFloat() && !op.Result().Type.DType.IsFloat()
+	if !ops.Lookup(op.Code).Elementwise || !op.Args[0].Type.DType.IsFloat() || op.Result().Type.DType.IsFloat() {
+		return false
+	}
+	return len(op.Args) != 2 || !isFilledWith(op.Args[1], 0) // An activation tests the sign, but has no step.
 }
 
 const (

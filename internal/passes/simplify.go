@@ -29,6 +29,7 @@ var simplifications = map[ir.Opcode]rule{
 	ops.Squeeze:      simplifyReshape,
 	ops.Transpose:    simplifyTranspose,
 	ops.EnsureShape:  simplifyEnsureShape,
+	ops.Require:      simplifyRequire,
 	ops.Broadcast:    keptIfSameShape,
 	ops.Pad:          keptIfSameShape,
 	ops.Tile:         simplifyTile,
@@ -120,6 +121,13 @@ func simplifyTranspose(p *peephole, op *ir.Op) *ir.Value {
 func simplifyEnsureShape(_ *peephole, op *ir.Op) *ir.Value {
 	if x := op.Args[0]; implies(x.Type, op.Attrs.Types("types")[0]) {
 		return x
+	}
+	return nil
+}
+
+func simplifyRequire(_ *peephole, op *ir.Op) *ir.Value {
+	if isFilledWith(op.Args[1], 1) {
+		return op.Args[0]
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ const (
 	specialized                   // The shapes of its inputs are known.
 
 	disabled stage = 0 // The pass runs only when it is named.
+	anyShape       = canonical | optimized
 	running        = optimized | specialized
 	always         = canonical | running
 )
@@ -42,7 +43,7 @@ var (
 // must come before which, and why.
 var pipeline = []pass{
 	{name: "inline", run: inline, stages: always, needs: []ir.Opcode{ops.CallFunc, ops.Island}, reveals: true},
-	{name: "infer", run: infer, stages: always},
+	{name: "infer", run: infer, stages: anyShape},
 	{name: "trace", run: trace, stages: always, needs: control, reveals: true},
 	{name: "freeze", run: freeze, stages: running, needs: []ir.Opcode{ops.Variable}, reveals: true},
 	{name: "lift", run: lift, stages: optimized, needs: []ir.Opcode{ops.Variable}, reveals: true, fallback: true},
@@ -54,7 +55,9 @@ var pipeline = []pass{
 	{name: "simplify", run: simplify, stages: always, reveals: true},
 	{name: "sink-transposes", run: sinkTransposes, stages: running, needs: []ir.Opcode{ops.Transpose}, fallback: true},
 	{name: "fold", run: fold, stages: always},
-	{name: "cse", run: commonSubexpressions, stages: always},
+	{name: "take-branches", run: takeBranches, stages: always, needs: branches, reveals: true, repeats: true},
+	{name: "cse", run: commonSubexpressions, stages: anyShape},
+	{name: "cse", run: commonSubexpressions, stages: specialized, needs: loops}, // Elsewhere, sizes reveal few twins.
 	{name: "dead-code", run: deadCode, stages: always},
 	{name: "fold-pad", run: foldPad, stages: running, needs: []ir.Opcode{ops.Pad}, fallback: true},
 	{name: "dead-code", run: deadCode, stages: running},
