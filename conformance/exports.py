@@ -256,7 +256,7 @@ def v1_composite_ports(folder: Path) -> Calls:
 
 def components(tensors: dict[str, Any]) -> dict[str, Any]:
     """Name the parts of sparse and ragged tensors as docs/formats.md does."""
-    parts = {}
+    parts: dict[str, Any] = {}
     for name, value in tensors.items():
         if isinstance(value, tf.SparseTensor):
             parts |= {f"{name}.{part}": getattr(value, part) for part in ("indices", "values", "dense_shape")}

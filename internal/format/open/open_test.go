@@ -175,6 +175,20 @@ func TestPlaceholdersThatAreNotFedBecomeInputs(t *testing.T) {
 	}
 }
 
+func TestEarlyPlaceholders(t *testing.T) {
+	for _, c := range []struct{ op, producer, want string }{
+		{"Placeholder", "21", "float32[...]"}, // An unknown shape was then written as a scalar's.
+		{"Placeholder", "22", "float32[]"},
+		{"PlaceholderV2", "21", "float32[]"},
+	} {
+		model := textGraph(t, `versions { producer: `+c.producer+` } node { name: "y" op: "Neg" input: "early" `+ofFloats+` }
+			node { name: "early" op: "`+c.op+`" attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "shape" value { shape {} } } }`)
+		if got := must(model.Signature(t.Context(), ""))(t).Inputs()[0].String(); got != c.want {
+			t.Errorf("a %s of version %s is %s, want %s", c.op, c.producer, got, c.want)
+		}
+	}
+}
+
 func TestBadFeedsAndFetches(t *testing.T) {
 	model := opened(t, "testdata/graph.pb")
 	for _, c := range []struct{ feeds, fetch, phrase string }{
