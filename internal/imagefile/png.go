@@ -75,6 +75,9 @@ func decodePNG[T sample](samples []T, file string, facts pngFacts, channels int)
 	if err != nil {
 		return unreadable("PNG", err)
 	}
+	if bytes, isBytes := any(samples).([]uint8); isBytes && copyPlain(bytes, decoded, channels) {
+		return nil
+	}
 	width, gray := decoded.Bounds().Dx(), facts.grayOf()
 	row, keep := make([]rgba, width), func(level uint32) T { return T(level * 0x101) }
 	if facts.depth == 16 {
@@ -95,6 +98,28 @@ func decodePNG[T sample](samples []T, file string, facts pngFacts, channels int)
 		}
 	}
 	return nil
+}
+
+// copyPlain is the short way for the commonest files, whose levels need no change.
+func copyPlain(samples []uint8, decoded image.Image, channels int) bool {
+	var pix []uint8
+	switch m := decoded.(type) {
+	case *image.RGBA:
+		pix = m.Pix
+	case *image.NRGBA:
+		pix = m.Pix
+	}
+	switch {
+	case pix == nil || channels < 3:
+		return false
+	case channels == 4:
+		copy(samples, pix)
+	default:
+		for i := range len(pix) / 4 {
+			*(*[3]uint8)(samples[3*i:]) = [3]uint8(pix[4*i:])
+		}
+	}
+	return true
 }
 
 // An rgba is a pixel of 8 or 16 bits a level, whose alpha is not multiplied in.

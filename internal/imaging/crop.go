@@ -11,47 +11,55 @@ type Crop struct {
 
 // CropAndResize fills each image of dst from its crop, and with outside where that leaves src.
 func CropAndResize(ctx context.Context, dst, src Batch[float32], crops []Crop, nearest bool, outside float32) error {
-	sample := func(pixel []float32, image int, y, x float32) {
-		if nearest {
-			copy(pixel, src.pixel(image, clampIndex(round(y), src.Height), clampIndex(round(x), src.Width)))
-		} else {
-			blendFour(pixel, src, image, betweenPixels(y, src.Height), betweenPixels(x, src.Width))
-		}
-	}
 	for i := range dst.Pix {
 		dst.Pix[i] = outside
 	}
 	for i, crop := range crops {
-		for y := range dst.Height {
+		rows, top := within(crop.Top, crop.Bottom, dst.Height, src.Height, nearest)
+		columns, left := within(crop.Left, crop.Right, dst.Width, src.Width, nearest)
+		for y, row := range rows {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			atY, rowInside := along(crop.Top, crop.Bottom, y, dst.Height, src.Height)
-			for x := range dst.Width {
-				if atX, inside := along(crop.Left, crop.Right, x, dst.Width, src.Width); inside && rowInside {
-					sample(dst.pixel(i, y, x), crop.Image, atY, atX)
-				}
+			out, above := dst.row(i, top+y)[left*dst.Channels:], src.row(crop.Image, row.Low)
+			if nearest {
+				pickColumns(out, above, columns, src.Channels)
+			} else {
+				blendFour(out, above, src.row(crop.Image, row.High), row.Share, columns, src.Channels)
 			}
 		}
 	}
 	return nil
 }
 
-// along returns point i of count that are spread from start to end, on an axis of size pixels.
-func along(start, end float32, i, count, size int) (at float32, inside bool) {
+// within spreads count points from start to end, on an axis of size pixels. It returns those that lie
+// on it, which are neighbours, and how many come before them.
+func within(start, end float32, count, size int, nearest bool) (points []Between, skipped int) {
 	last := float32(size - 1)
-	at = 0.5 * (start + end) * last
+	origin, step := 0.5*(start+end)*last, float32(0)
 	if count > 1 {
-		step := (end - start) * last / float32(count-1)
-		at = float32(start*last) + float32(float32(i)*step)
+		origin, step = float32(start*last), (end-start)*last/float32(count-1)
 	}
-	return at, at >= 0 && at <= last
+	points = make([]Between, 0, count)
+	for i := range count {
+		at := origin + float32(float32(i)*step)
+		switch inside := at >= 0 && at <= last; {
+		case inside && nearest:
+			points = append(points, betweenPixels(round(at), size))
+		case inside:
+			points = append(points, betweenPixels(at, size))
+		case len(points) == 0:
+			skipped++
+		}
+	}
+	return points, skipped
 }
 
-func blendFour(pixel []float32, src Batch[float32], image int, y, x Between) {
-	topLeft, topRight := src.pixel(image, y.Low, x.Low), src.pixel(image, y.Low, x.High)
-	bottomLeft, bottomRight := src.pixel(image, y.High, x.Low), src.pixel(image, y.High, x.High)
-	for c := range pixel {
-		pixel[c] = lerp(lerp(topLeft[c], topRight[c], x.Share), lerp(bottomLeft[c], bottomRight[c], x.Share), y.Share)
+func blendFour(dst, above, below []float32, down float32, columns []Between, channels int) {
+	for x, at := range columns {
+		for c := range channels {
+			left, right := at.Low*channels+c, at.High*channels+c
+			dst[x*channels+c] = lerp(lerp(above[left], above[right], at.Share), lerp(below[left], below[right], at.Share), down)
+		}
 	}
 }

@@ -30,10 +30,28 @@ func (t taps) normalize() {
 // mix sets dst to a weighted sum of the runs of src that are as long as dst.
 func (t taps) mix(dst, src []float32) {
 	clear(dst)
+	run := func(tap tap) []float32 { return src[tap.source*len(dst):][:len(dst)] }
+	for ; len(t) >= 2; t = t[2:] { // In pairs, to go over dst half as often.
+		first, second, firstWeight, secondWeight := run(t[0]), run(t[1]), t[0].weight, t[1].weight
+		for i := range dst {
+			dst[i] = dst[i] + firstWeight*first[i] + secondWeight*second[i]
+		}
+	}
 	for _, tap := range t {
-		for i, value := range src[tap.source*len(dst):][:len(dst)] {
+		for i, value := range run(tap) {
 			dst[i] += tap.weight * value
 		}
+	}
+}
+
+// mixPixel is mix for a short dst, whose sums stay in registers.
+func (t taps) mixPixel(dst, src []float32) {
+	for c := range dst {
+		var sum float32
+		for _, tap := range t {
+			sum += tap.weight * src[tap.source*len(dst)+c]
+		}
+		dst[c] = sum
 	}
 }
 
@@ -46,8 +64,9 @@ func filter(ctx context.Context, dst, src Batch[float32], rows, columns []taps) 
 				return err
 			}
 			row.mix(mixed, src.Pix[image*src.Height*len(mixed):])
+			out := dst.row(image, y)
 			for x, column := range columns {
-				column.mix(dst.pixel(image, y, x), mixed)
+				column.mixPixel(out[x*dst.Channels:][:dst.Channels], mixed)
 			}
 		}
 	}

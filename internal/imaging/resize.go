@@ -40,13 +40,16 @@ func Nearest[T any](ctx context.Context, dst, src Batch[T], g Grid) error {
 				copy(dst.row(image, y), dst.row(image, y-1))
 				continue
 			}
-			to, from, n := dst.row(image, y), src.row(image, source.Low), src.Channels
-			for x, column := range columns {
-				copy(to[x*n:], from[column.Low*n:][:n])
-			}
+			pickColumns(dst.row(image, y), src.row(image, source.Low), columns, src.Channels)
 		}
 	}
 	return nil
+}
+
+func pickColumns[T any](dst, src []T, columns []Between, channels int) {
+	for x, column := range columns {
+		copy(dst[x*channels:], src[column.Low*channels:][:channels])
+	}
 }
 
 // Nearest returns the pixel that each result copies, when an axis is resized from one size to another.

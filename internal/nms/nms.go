@@ -96,9 +96,9 @@ func (r Rule) rescore(p Pick, kept []Pick, overlap func(candidate, kept int) flo
 	return p.Score, false
 }
 
-// SelectByClass applies the rule to each class alone, and returns all that is kept, best first.
-// The scores have a row for each box and a column for each class.
-func (r Rule) SelectByClass(ctx context.Context, scores []float32, classes int, box func(index, class int) Box) ([]Pick, error) {
+// SelectByClass applies the rule to each class alone, and returns the best of all that is kept, up
+// to a positive total. The scores have a row for each box and a column for each class.
+func (r Rule) SelectByClass(ctx context.Context, scores []float32, classes, total int, box func(index, class int) Box) ([]Pick, error) {
 	var all []Pick
 	column := make([]float32, len(scores)/max(classes, 1))
 	for class := range min(classes, len(scores)) {
@@ -112,8 +112,11 @@ func (r Rule) SelectByClass(ctx context.Context, scores []float32, classes int, 
 		for _, p := range kept {
 			all = append(all, Pick{p.Index, class, p.Score})
 		}
+		slices.SortStableFunc(all, func(p, q Pick) int { return cmp.Compare(q.Score, p.Score) })
+		if len(all) >= total { // From now on a box must beat the last of these.
+			all, r.MinScore = all[:total], all[total-1].Score
+		}
 	}
-	slices.SortStableFunc(all, func(p, q Pick) int { return cmp.Compare(q.Score, p.Score) })
 	return all, nil
 }
 

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
@@ -64,18 +65,50 @@ func (l *levels) nearest(x float32, divide bool) float32 {
 	return roundHalfUp(steps-l.belowZero) * l.step
 }
 
-func evalFakeQuant(c *Call) error {
-	first, last := float32(0), float32(int(1)<<c.Op.Attrs.Int("num_bits")-1)
-	if c.Op.Attrs.Bool("narrow_range") {
+// levelsOf returns the levels of each channel of a FakeQuant whose range is constant.
+func levelsOf(op *ir.Op) []levels {
+	first, last := float32(0), float32(int(1)<<op.Attrs.Int("num_bits")-1)
+	if op.Attrs.Bool("narrow_range") {
 		first = 1
 	}
-	x, out, highs := valuesOf[float32](c.In(0)), valuesOf[float32](c.Out(0)), valuesOf[float32](c.In(2))
-	divide := c.Op.Attrs.Bool("divide")
-	for channel, low := range valuesOf[float32](c.In(1)) {
-		l := levelsOver(low, highs[channel], first, last)
-		for i := channel; i < len(x); i += len(highs) {
+	lows, highs := valuesOf[float32](op.Args[1].Constant.Tensor()), valuesOf[float32](op.Args[2].Constant.Tensor())
+	all := make([]levels, len(lows))
+	for i := range all {
+		all[i] = levelsOver(lows[i], highs[i], first, last)
+	}
+	return all
+}
+
+func evalFakeQuant(c *Call) error {
+	x, out := valuesOf[float32](c.In(0)), valuesOf[float32](c.Out(0))
+	channels, divide := levelsOf(c.Op), c.Op.Attrs.Bool("divide")
+	for channel, l := range channels {
+		for i := channel; i < len(x); i += len(channels) {
 			out[i] = l.nearest(x[i], divide)
 		}
 	}
 	return nil
+}
+
+// ExpandFakeQuant adds the very steps of a FakeQuant whose range is constant. It returns nil if a
+// range is empty.
+func (b *Builder) ExpandFakeQuant(op *ir.Op) *ir.Value {
+	channels := levelsOf(op)
+	if slices.Contains(channels, levels{}) {
+		return nil
+	}
+	constant := func(field func(levels) float32) *ir.Value {
+		t := tensor.Zeros(tensor.Float32, op.Args[1].Type.Shape()...)
+		mapInto(valuesOf[float32](t), channels, field)
+		return b.Tensor(t)
+	}
+	low, step := constant(func(l levels) float32 { return l.low }), constant(func(l levels) float32 { return l.step })
+	steps := b.Sub(b.Clamp(op.Args[0], low, constant(func(l levels) float32 { return l.high })), low)
+	if op.Attrs.Bool("divide") {
+		steps = b.Div(steps, step)
+	} else {
+		steps = b.Mul(steps, constant(func(l levels) float32 { return l.perUnit }))
+	}
+	steps = b.Sub(steps, constant(func(l levels) float32 { return l.belowZero }))
+	return b.Mul(b.Floor(b.Add(steps, b.ScalarLike(steps, 0.5))), step)
 }

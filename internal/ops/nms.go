@@ -111,11 +111,10 @@ func evalClassNMS(c *Call) error {
 	rule.Most = min(rule.Most, most)
 	for image := range batch {
 		box := func(index, class int) nms.Box { return boxes[(image*count+index)*perClass+class%perClass] }
-		kept, err := rule.SelectByClass(c.Context(), valuesOf[float32](c.In(1))[image*count*classes:][:count*classes], classes, box)
+		kept, err := rule.SelectByClass(c.Context(), valuesOf[float32](c.In(1))[image*count*classes:][:count*classes], classes, most, box)
 		if err != nil {
 			return err
 		}
-		kept = kept[:min(len(kept), most)]
 		mapInto(rawOf[nms.Box](c.Out(0))[image*most:], kept, func(p nms.Pick) nms.Box { return box(p.Index, p.Class) })
 		mapInto(valuesOf[float32](c.Out(1))[image*most:], kept, func(p nms.Pick) float32 { return p.Score })
 		mapInto(valuesOf[float32](c.Out(2))[image*most:], kept, func(p nms.Pick) float32 { return float32(p.Class) })

@@ -64,6 +64,7 @@ var pipeline = []pass{
 	{name: "fold-batch-norm", run: foldScales, stages: running, fallback: true},
 	{name: "dead-code", run: deadCode, stages: running},
 	{name: "subsample", run: subsample, stages: running, needs: []ir.Opcode{ops.Conv}, fallback: true},
+	{name: "lower-fake-quant", run: lowerFakeQuant, stages: specialized, needs: []ir.Opcode{ops.FakeQuant}, fallback: true},
 	{name: "hoist", run: hoist, stages: running, needs: loops, fallback: true},
 	{name: "dense-lists", run: denseLists, stages: running, needs: listMakers, fallback: true, reveals: true, repeats: true},
 	{name: "hoist-projections", run: hoistProjections, stages: running, needs: loops, fallback: true},
