@@ -106,6 +106,51 @@ func ExampleStream() {
 	// [1] [20]
 }
 
+func ExampleFreshState() {
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/counter", skerry.FreshState())
+	check(err)
+	defer model.Close()
+
+	for range 2 {
+		out, err := model.Run(ctx, skerry.Tensors{"x": tensor.Scalar[float32](5)})
+		check(err)
+		fmt.Println(tensor.Values[float32](out["total"]))
+	}
+	// Output:
+	// [5] <nil>
+	// [5] <nil>
+}
+
+func ExampleFloatInputs() {
+	// A model whose 8-bit integers stand for halves, and which returns its input.
+	text := []byte("skerry.ir 1\nfunc @main(%x: int8[?]{0.5:0}) { return %x }")
+	ctx := context.Background()
+	model, err := skerry.OpenBytes(ctx, text, skerry.FloatInputs(), skerry.FloatOutputs())
+	check(err)
+	defer model.Close()
+
+	out, err := model.Run(ctx, skerry.Tensors{"x": tensor.Of([]float32{0.4, 1.2, 1000})})
+	check(err)
+	fmt.Println(tensor.Values[float32](out["x"]))
+	// Output: [0.5 1 63.5] <nil>
+}
+
+func ExampleModel_Stats() {
+	ctx := context.Background()
+	model, err := skerry.Open(ctx, "testdata/ranker", skerry.MaxMemory(64<<20))
+	check(err)
+	defer model.Close()
+
+	for _, batch := range []int{1, 8, 1, 8} {
+		_, err := model.Run(ctx, skerry.Tensors{"ids": tensor.Zeros(tensor.Int32, batch, 2)})
+		check(err)
+	}
+	stats := model.Stats()
+	fmt.Println(stats.PlanMisses(), "plans made, limit", stats.MemoryLimit(), "warnings", model.Warnings())
+	// Output: 2 plans made, limit 67108864 warnings []
+}
+
 func ExampleEncodeExample() {
 	ctx := context.Background()
 	model, err := skerry.Open(ctx, "testdata/ranker")

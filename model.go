@@ -15,8 +15,8 @@ type Model struct {
 }
 
 // Open opens the model at path: a SavedModel's folder (or its saved_model.pb, or a folder of
-// numbered versions), a .pb or .pbtxt graph, or text IR. It runs the model's initializers.
-// Weights are mapped, so their files must not be written while the model is open.
+// numbered versions), a .pb or .pbtxt graph, a .tflite file, or text IR. It runs the model's
+// initializers. Weights are mapped, so their files must not be written while the model is open.
 func Open(ctx context.Context, path string, options ...Option) (*Model, error) {
 	m, err := engine.Open(ctx, path, configure(options))
 	return start(ctx, m, err)

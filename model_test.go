@@ -252,6 +252,7 @@ func TestFaultsInCustomOpsAreErrors(t *testing.T) {
 func BenchmarkRunIntoOneOp(b *testing.B) {
 	model, ctx := openText(b, sum), b.Context()
 	inputs, outputs := skerry.Tensors{"x": floats(1), "y": floats(2)}, skerry.Tensors{}
+	check(model.RunInto(ctx, inputs, outputs))
 	b.ReportAllocs()
 	for b.Loop() {
 		check(model.RunInto(ctx, inputs, outputs))
@@ -266,6 +267,7 @@ func BenchmarkRunTwentyInputs(b *testing.B) {
 		sums += fmt.Sprintf("%%sum%d = add %%sum%d, %%%s\n", i+1, i, name)
 	}
 	model, ctx := openText(b, "func @main("+strings.Join(params, ", ")+") {\n"+sums+"return %sum20\n}"), b.Context()
+	outputs := must(model.Run(ctx, inputs))
 	b.Run("Run", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
@@ -274,7 +276,6 @@ func BenchmarkRunTwentyInputs(b *testing.B) {
 	})
 	b.Run("RunInto", func(b *testing.B) {
 		b.ReportAllocs()
-		outputs := skerry.Tensors{}
 		for b.Loop() {
 			check(model.RunInto(ctx, inputs, outputs))
 		}

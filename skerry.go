@@ -1,7 +1,7 @@
 // Package skerry runs TensorFlow models in pure Go.
 //
-// [Open] reads a SavedModel, a frozen graph or Skerry's text IR. Each entry point is compiled for
-// the shapes that it is given, on first use:
+// [Open] reads a SavedModel, a frozen graph, a .tflite file or Skerry's text IR. Each entry point is
+// compiled for the shapes that it is given, on first use:
 //
 //	model, err := skerry.Open(ctx, "models/ranker")
 //	if err != nil { ... }

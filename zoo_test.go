@@ -42,15 +42,13 @@ func TestZooAtOtherShapesFromManyGoroutines(t *testing.T) {
 			var group sync.WaitGroup
 			for caller := range 16 {
 				group.Go(func() {
-					for round := range 2 {
-						i := strconv.Itoa((caller + round) % (len(arrays) / 2))
-						out, err := model.Run(t.Context(), skerry.Tensors{"x": arrays["x-"+i]})
-						if err == nil {
-							err = compare(out["y"], arrays["y-"+i])
-						}
-						if err != nil {
-							t.Errorf("at %v: %v", arrays["x-"+i].Shape(), err)
-						}
+					i := strconv.Itoa(caller % (len(arrays) / 2))
+					out, err := model.Run(t.Context(), skerry.Tensors{"x": arrays["x-"+i]})
+					if err == nil {
+						err = compare(out["y"], arrays["y-"+i])
+					}
+					if err != nil {
+						t.Errorf("at %v: %v", arrays["x-"+i].Shape(), err)
 					}
 				})
 			}

@@ -50,9 +50,11 @@ func (f *frame) drop(w *Workspace, slot int) {
 }
 
 func (f *frame) reset(w *Workspace) {
-	for slot := range f.slots {
-		f.drop(w, slot)
+	for _, charge := range f.charges {
+		w.release(charge)
 	}
+	clear(f.charges)
+	copy(f.slots, f.plan.slots)
 }
 
 // load fills data from the first of slots.

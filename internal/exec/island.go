@@ -91,7 +91,8 @@ func (p *plan) placeIslandResults() {
 
 func (a *islandAction) bind(s *step, f *frame) func(*Workspace) error {
 	runner := a.executable.Bind(f.arena[f.plan.passingSize:])
-	args, results := make([]*tensor.Tensor, len(s.args)), make([]*tensor.Tensor, len(s.results))
+	operands := make([]*tensor.Tensor, len(s.args)+len(s.results))
+	args, results := operands[:len(s.args)], operands[len(s.args):]
 	inArena := make([]*tensor.Tensor, len(s.results))
 	for i, d := range a.destinations {
 		if d.offset >= 0 {
@@ -99,8 +100,7 @@ func (a *islandAction) bind(s *step, f *frame) func(*Workspace) error {
 		}
 	}
 	return func(w *Workspace) (err error) {
-		defer clear(args)
-		defer clear(results)
+		defer clear(operands)
 		for i, slot := range s.args {
 			args[i] = f.slots[slot].(*tensor.Tensor)
 		}
