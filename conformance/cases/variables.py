@@ -91,7 +91,9 @@ def slice_assignments() -> Iterator[Case]:
 def reads() -> Iterator[Case]:
     def reading(name: str, initial: np.ndarray, *arguments: Any, **attributes: Any) -> Case:
         def build(*tensors: tf.Tensor) -> tf.Tensor:
-            return getattr(raw, name)(resource=tf.Variable(initial).handle, indices=tensors[0], dtype=tf.as_dtype(initial.dtype), **attributes)
+            return getattr(raw, name)(
+                resource=tf.Variable(initial).handle, indices=tensors[0], dtype=tf.as_dtype(initial.dtype), **attributes
+            )
 
         return graph(build, *arguments, name=name)
 
