@@ -65,18 +65,20 @@ const accumulates = `func @main(%x: float32[2]) {
 
 func TestAFailedRunLeavesStateAsItWas(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, device skerry.Option) {
-		var interfere func() error
+		var failure error
+		interrupt := func() {}
 		model := openText(t, accumulates, device, goOp(func(x *tensor.Tensor) ([]*tensor.Tensor, error) {
-			return []*tensor.Tensor{x}, interfere()
+			interrupt()
+			return []*tensor.Tensor{x}, failure
 		}))
 		inputs := skerry.Tensors{"x": floats(10, 10)}
 		for round := float32(0); round < 4; round++ {
-			interfere = func() error { return skerry.ErrLimit }
+			failure = skerry.ErrLimit
 			_, err := model.Run(t.Context(), inputs)
 			wantError(t, err, skerry.ErrLimit)
 
 			ctx, cancel := context.WithCancel(t.Context())
-			interfere = func() error { cancel(); return nil }
+			failure, interrupt = nil, cancel
 			_, err = model.Run(ctx, inputs)
 			wantError(t, err, context.Canceled)
 
