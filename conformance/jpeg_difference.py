@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure how far Skerry's JPEG pixels are from TensorFlow's, and print the table of docs/accuracy.md.
 
-    jpeg_difference.py --skerry BINARY PHOTO.jpg ...
+jpeg_difference.py --skerry BINARY PHOTO.jpg ...
 """
 
 import argparse
