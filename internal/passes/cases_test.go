@@ -36,16 +36,15 @@ func TestCases(t *testing.T) {
 		for _, c := range strings.Split(string(text), "=== ")[1:] {
 			title, rest, _ := strings.Cut(c, "\n")
 			source, want, _ := strings.Cut(rest, "-->")
-			t.Run(pass+"/"+title, func(t *testing.T) { checkCase(t, pass, source, strings.Join(strings.Fields(want), " ")) })
+			t.Run(pass+"/"+title, func(t *testing.T) { checkCase(t, pass, parse(t, source), strings.Join(strings.Fields(want), " "), 3) })
 		}
 	}
 }
 
 var verifying = passes.Options{Verify: true}
 
-func checkCase(t *testing.T, pass, source, want string) {
-	original := parse(t, source)
-	args := argumentsFor(original)
+func checkCase(t *testing.T, pass string, original *ir.Module, want string, free int) {
+	args := argumentsFor(original, free)
 	answers, failure := interpret(t, original, args)
 	check := func(stage string, m *ir.Module) {
 		t.Helper()
@@ -60,7 +59,7 @@ func checkCase(t *testing.T, pass, source, want string) {
 	if failure != nil && !strings.Contains(t.Name(), "fail") {
 		t.Fatal(failure)
 	}
-	if m := original.Clone(); pass != "specialize" {
+	if m := original.Clone(); slices.Contains(passes.Names(), pass) {
 		succeed(t)(passes.Run(t.Context(), m, []string{pass, "dead-code"}, verifying))
 		check(pass, m)
 	}
@@ -117,11 +116,11 @@ func parse(t testing.TB, source string) *ir.Module {
 	return m
 }
 
-// argumentsFor makes every free size 3, every integer 2, every bool true, and floats arbitrary.
-func argumentsFor(m *ir.Module) (args []ops.Datum) {
+// argumentsFor gives every free size one value, and makes every integer 2, every bool true, and floats arbitrary.
+func argumentsFor(m *ir.Module, free int) (args []ops.Datum) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for _, param := range m.Entry().Body.Params {
-		arg := tensor.Zeros(param.Type.DType, param.Type.Sizes(3)...)
+		arg := tensor.Zeros(param.Type.DType, param.Type.Sizes(free)...)
 		fill(arg, func() float32 { return random.Float32()*4 - 2 })
 		fill(arg, func() int32 { return 2 })
 		fill(arg, func() bool { return true })
@@ -149,7 +148,7 @@ func interpret(t testing.TB, m *ir.Module, args []ops.Datum) ([]ops.Datum, error
 func agree(got, want ops.Datum) bool {
 	x, y := got.(*tensor.Tensor), want.(*tensor.Tensor)
 	return ir.TypeOf(x).Equal(ir.TypeOf(y)) && slices.EqualFunc(ops.FloatsOf(x), ops.FloatsOf(y), func(a, b float64) bool {
-		return a == b || math.Abs(a-b) <= 1e-5*(1+math.Abs(b))
+		return a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) <= 1e-5*(1+math.Abs(b))
 	})
 }
 

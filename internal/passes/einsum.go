@@ -137,11 +137,19 @@ func regroup(p *peephole, x *ir.Value, groups [][]rune, terms ...term) *ir.Value
 	}
 	sizes := make([]*ir.Value, len(groups))
 	for i, group := range groups {
-		sizes[i] = p.Int(1)
-		for _, label := range group {
-			t := owner(label)
-			sizes[i] = p.Mul(sizes[i], p.SizeOf(t.value, slices.Index(t.labels, label)))
+		if size, constant := dims[i].Int(); constant {
+			sizes[i] = p.Ints(size)
+			continue
+		}
+		sizes[i] = owner(group[0]).size(p, group[0])
+		for _, label := range group[1:] {
+			sizes[i] = p.Mul(sizes[i], owner(label).size(p, label))
 		}
 	}
-	return p.Reshape(x, p.Vector(sizes...))
+	return p.Reshape(x, p.Concat(0, sizes...))
+}
+
+// size adds the size along a label, as a vector of one.
+func (t term) size(p *peephole, label rune) *ir.Value {
+	return p.Gather(p.ShapeOf(t.value), p.Ints(slices.Index(t.labels, label)), 0)
 }

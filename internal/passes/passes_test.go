@@ -46,7 +46,7 @@ func TestFoldedWeightsAreComputedWhenBorrowedAndNotKept(t *testing.T) {
 	m, again := scaledLayer(weights), scaledLayer(weights)
 	succeed(t)(passes.Optimize(t.Context(), m, freezing))
 	succeed(t)(passes.Optimize(t.Context(), again, freezing))
-	folded := find(specialize(t, m, argumentsFor(m)), ops.MatMul).Args[1].Constant
+	folded := find(specialize(t, m, argumentsFor(m, 1)), ops.MatMul).Args[1].Constant
 	if reads != 0 {
 		t.Errorf("the passes read the weights %d times", reads)
 	}
