@@ -95,7 +95,9 @@ def split_and_concat(x: Tensor, lengths: Tensor) -> Any:
 
 
 def concat_with_unset(item: Tensor, lengths: Tensor) -> Any:
-    return raw.TensorListConcatV2(input_handle=put(reserved(3), 1, item), element_shape=[-1, 2], leading_dims=lengths, element_dtype=tf.float32)
+    return raw.TensorListConcatV2(
+        input_handle=put(reserved(3), 1, item), element_shape=[-1, 2], leading_dims=lengths, element_dtype=tf.float32
+    )
 
 
 def constant_list(i: Tensor) -> Any:

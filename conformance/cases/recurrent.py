@@ -67,7 +67,9 @@ def simple_cudnn(name: str, activation: str, **attributes: Any) -> Case:
 
     def on_gpu(x: Tensor, h: Tensor) -> Any:
         params = gru_lstm_utils.canonical_to_params([kernel, recurrent], list(bias), shape=[-1], transpose_weights=True)
-        results = getattr(tf.raw_ops, name)(input=x, input_h=h[None], input_c=0.0, params=params, rnn_mode=f"rnn_{activation}", **attributes)
+        results = getattr(tf.raw_ops, name)(
+            input=x, input_h=h[None], input_c=0.0, params=params, rnn_mode=f"rnn_{activation}", **attributes
+        )
         return results.output, results.output_h[0]
 
     def on_cpu(x: Tensor, h: Tensor) -> Any:
