@@ -16,7 +16,7 @@ type spelling func(b *formula.Builder, args []formula.Ref) formula.Ref
 
 // arithmetic is the ops whose arguments are float32.
 var arithmetic = map[ir.Opcode]spelling{
-	ops.Add: primitive(simd.Add), ops.Sub: primitive(simd.Sub), ops.Mul: primitive(simd.Mul), ops.Div: primitive(simd.Div),
+	ops.Add: primitive(simd.Add), ops.Sub: primitive(simd.Sub), ops.Div: primitive(simd.Div),
 	ops.Sqrt: primitive(simd.Sqrt), ops.Round: primitive(simd.Round), ops.Floor: primitive(simd.Floor), ops.Ceil: primitive(simd.Ceil),
 	ops.Equal: primitive(simd.Equal), ops.NotEqual: primitive(simd.NotEqual),
 	ops.Less: primitive(simd.Less), ops.LessEqual: primitive(simd.LessEqual),
@@ -32,6 +32,7 @@ var arithmetic = map[ir.Opcode]spelling{
 	ops.Sigmoid:    function((*formula.Builder).Sigmoid),
 	ops.Erf:        function((*formula.Builder).Erf),
 	ops.Erfc:       function((*formula.Builder).Erfc),
+	ops.Mul:        func(b *formula.Builder, args []formula.Ref) formula.Ref { return b.Product(args[0], args[1]) },
 	ops.Rsqrt: func(b *formula.Builder, args []formula.Ref) formula.Ref {
 		return b.Reciprocal(b.Apply(simd.Sqrt, args[0]))
 	},

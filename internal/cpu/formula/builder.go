@@ -9,10 +9,11 @@ import (
 
 // A Builder makes a Formula. The zero Builder is ready to use.
 type Builder struct {
-	nodes   []Node
-	heights []int
-	values  map[Ref]float32
-	kept    []Ref
+	nodes    []Node
+	heights  []int
+	values   map[Ref]float32
+	sigmoids []Ref
+	kept     []Ref
 }
 
 func (b *Builder) add(node Node, args ...Ref) Ref {

@@ -53,13 +53,14 @@ const (
 
 // A Node is one operation.
 type Node struct {
-	Kind   Kind
-	Op     simd.Op
-	Layout Layout
-	Format simd.Format
-	Index  uint8
-	args   [3]Ref
-	arity  uint8
+	Kind       Kind
+	Op         simd.Op
+	Layout     Layout
+	Format     simd.Format
+	Index      uint8
+	MayDropNaN bool // It is a Reduce of which a NaN need not win.
+	args       [3]Ref
+	arity      uint8
 }
 
 // Args returns the node's arguments.
@@ -78,6 +79,9 @@ func (f *Formula) SetLayouts(of func(operand int) Layout) {
 func (f *Formula) Key() string {
 	key := make([]byte, 0, 8*len(f.Nodes)+2)
 	for _, n := range f.Nodes {
+		if n.MayDropNaN {
+			n.Index = 1
+		}
 		key = append(key, byte(n.Kind), byte(n.Op), byte(n.Layout), byte(n.Format), n.Index, byte(n.args[0]), byte(n.args[1]), byte(n.args[2]))
 	}
 	return string(append(key, byte(f.Kept), byte(f.Kept>>8)))

@@ -2,6 +2,7 @@ package formula
 
 import (
 	"math"
+	"slices"
 
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 )
@@ -80,36 +81,51 @@ func (b *Builder) Extreme(op simd.Op, x, y Ref) Ref {
 	return b.Apply(simd.Or, b.Apply(op, x, y), b.Apply(simd.NotEqual, x, x)) // All ones is a NaN.
 }
 
-// reduceExponent splits x into n ln 2 + r with a small r, and returns r and 2^(n+shift).
-func (b *Builder) reduceExponent(x Ref, shift float32) (r, power Ref) {
+// reduceExponent splits k×x into n ln 2 + k×r with a small r, and returns r and 2^(n+shift).
+func (b *Builder) reduceExponent(x Ref, k, shift float32) (r, power Ref) {
 	bias := rounder + exponentBias + shift
-	biased := b.mulAdd(x, b.Constant(math.Log2E), b.Constant(bias))
+	biased := b.mulAdd(x, b.Constant(k*math.Log2E), b.Constant(bias))
 	n := b.minus(biased, b.Constant(bias))
-	r = b.mulAdd(n, b.Constant(-ln2Low), b.mulAdd(n, b.Constant(-ln2High), x))
-	return r, b.Apply(simd.ToExponent, biased)
+	return b.mulAdd(n, b.Constant(-ln2Low/k), b.mulAdd(n, b.Constant(-ln2High/k), x)), b.Apply(simd.ToExponent, biased)
+}
+
+// exponential returns scale × e^(k×r), for a reduced r.
+func (b *Builder) exponential(r Ref, k, scale float32) Ref {
+	coefficients := append([]float32{1, 1}, expCoefficients...)
+	for i := range coefficients {
+		coefficients[i], scale = scale*coefficients[i], scale*k
+	}
+	return b.polynomial(r, coefficients)
 }
 
 // Exp returns eˣ, or 0 where that is below 2e-38.
 func (b *Builder) Exp(x Ref) Ref {
 	// Half the power times twice the polynomial, since 2¹²⁸ is not a float32.
-	r, halfPower := b.reduceExponent(b.clamp(x, -87.5, 89), -1)
-	doubled := []float32{2, 2}
-	for _, c := range expCoefficients {
-		doubled = append(doubled, 2*c)
-	}
-	return b.times(b.polynomial(r, doubled), halfPower)
+	r, halfPower := b.reduceExponent(b.clamp(x, -87.5, 89), 1, -1)
+	return b.times(b.exponential(r, 1, 2), halfPower)
 }
 
 // Sigmoid returns 1 / (1 + e⁻ˣ).
 func (b *Builder) Sigmoid(x Ref) Ref {
-	r, power := b.reduceExponent(b.clamp(b.Neg(x), -80, 88.7), 0) // At the top the power is infinite.
-	polynomial := b.polynomial(r, append([]float32{1, 1}, expCoefficients...))
-	return b.Reciprocal(b.mulAdd(polynomial, power, b.Constant(1)))
+	r, power := b.reduceExponent(b.clamp(x, -88.7, 80), -1, 0) // At the bottom the power is infinite.
+	sigmoid := b.Reciprocal(b.mulAdd(b.exponential(r, -1, 1), power, b.Constant(1)))
+	b.sigmoids = append(b.sigmoids, sigmoid)
+	return sigmoid
+}
+
+// Product returns x×y. Where one is a sigmoid, its division does both.
+func (b *Builder) Product(x, y Ref) Ref {
+	for _, pair := range [][2]Ref{{x, y}, {y, x}} {
+		if slices.Contains(b.sigmoids, pair[1]) {
+			return b.over(pair[0], b.nodes[pair[1]].args[1])
+		}
+	}
+	return b.times(x, y)
 }
 
 // Tanh returns (e²ˣ − 1) / (e²ˣ + 1), without cancellation near zero.
 func (b *Builder) Tanh(x Ref) Ref {
-	r, power := b.reduceExponent(b.clamp(b.plus(x, x), -20, 20), 0)
+	r, power := b.reduceExponent(b.clamp(b.plus(x, x), -20, 20), 1, 0)
 	small := b.mulAdd(b.times(b.polynomial(r, expm1Coefficients), r), r, r)
 	expm1 := b.mulAdd(small, power, b.minus(power, b.Constant(1)))
 	return b.over(expm1, b.plus(expm1, b.Constant(2)))
@@ -144,15 +160,22 @@ func (b *Builder) Erfc(x Ref) Ref {
 	return b.choose(b.below(x, 0), b.minus(b.Constant(2), tail), tail)
 }
 
+// lessLargest returns x less the largest of its row. A NaN spreads by way of the sum that follows.
+func (b *Builder) lessLargest(x Ref) Ref {
+	largest := b.Reduce(simd.Max, x)
+	b.nodes[largest].MayDropNaN = true
+	return b.minus(x, largest)
+}
+
 // Softmax returns eˣ over the sum of that along the row.
 func (b *Builder) Softmax(x Ref) Ref {
-	exp := b.Exp(b.minus(x, b.Reduce(simd.Max, x)))
+	exp := b.Exp(b.lessLargest(x))
 	b.kept = append(b.kept, exp)
 	return b.times(exp, b.Reciprocal(b.Reduce(simd.Add, exp)))
 }
 
 // LogSoftmax returns the logarithm of Softmax.
 func (b *Builder) LogSoftmax(x Ref) Ref {
-	shifted := b.minus(x, b.Reduce(simd.Max, x))
+	shifted := b.lessLargest(x)
 	return b.minus(shifted, b.Log(b.Reduce(simd.Add, b.Exp(shifted))))
 }

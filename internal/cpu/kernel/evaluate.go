@@ -43,7 +43,7 @@ func (g *generator) home(ref formula.Ref) simd.Mem {
 	if node := &g.formula.Nodes[ref]; node.Kind == formula.Constant {
 		return constantsReg.At(int(node.Index) * floatSize)
 	}
-	return frameUniform(ref)
+	return frameUniform(ref).Plus(slotReg, floatSize)
 }
 
 func (e *evaluation) emit(width int) {

@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	floatSize = 4
-	intSize   = int(unsafe.Sizeof(0))
-	maxLanes  = 16
-	maxParked = 24
+	floatSize  = 4
+	intSize    = int(unsafe.Sizeof(0))
+	maxLanes   = 16
+	maxParked  = 24
+	rowsAtOnce = 8
 )
 
 // A Matrix is rows of elements, each of them contiguous.
@@ -46,11 +47,12 @@ type Frame struct {
 	PrefetchStep int
 
 	// Addresses that advance are kept as integers, since they may end up past their buffers.
-	tap, tapsEnd uintptr
-	uniform      [formula.MaxNodes]float32
-	parked       [maxParked][maxLanes]float32
-	chunks       [][chunkSize]float32
-	sums         []float32
+	tap, tapsEnd      uintptr
+	firstRow, rowsEnd int
+	uniforms          [formula.MaxNodes][rowsAtOnce]float32
+	parked            [maxParked][maxLanes]float32
+	chunks            [][chunkSize]float32
+	sums              []float32
 }
 
 // Where generated code finds the fields.
@@ -73,6 +75,8 @@ var (
 	framePrefetch     = field(unsafe.Offsetof(frame.Prefetch))
 	framePrefetchStep = field(unsafe.Offsetof(frame.PrefetchStep))
 	frameTap          = field(unsafe.Offsetof(frame.tap))
+	frameFirstRow     = field(unsafe.Offsetof(frame.firstRow))
+	frameRowsEnd      = field(unsafe.Offsetof(frame.rowsEnd))
 	frameTapsEnd      = field(unsafe.Offsetof(frame.tapsEnd))
 )
 
@@ -89,7 +93,7 @@ func frameOperand(i uint8) matrixFields {
 }
 
 func frameUniform(ref formula.Ref) simd.Mem {
-	return field(unsafe.Offsetof(frame.uniform) + uintptr(ref)*floatSize)
+	return field(unsafe.Offsetof(frame.uniforms) + uintptr(ref)*rowsAtOnce*floatSize)
 }
 
 func frameParked(i int) simd.Mem {

@@ -86,15 +86,19 @@ func (g *generator) eachRow(step int, body func()) {
 }
 
 // eachColumn emits loops in which columnReg goes along a row: width vectors at a time, then single
-// vectors, and then the tail. It needs spareReg.
+// vectors, and then the tail.
 func (g *generator) eachColumn(width int, body func(vectors int, tail bool)) {
 	g.Move(columnReg, simd.Imm(0))
 	for _, vectors := range slices.Compact([]int{width, 1}) {
-		g.Move(spareReg, frameColumns)
-		g.Add(spareReg, simd.Imm(1-vectors*g.lanes))
-		g.ifLess(columnReg, spareReg, func() {
-			g.repeat(columnReg, vectors*g.lanes, spareReg, func() { body(vectors, false) })
+		last := vectors*g.lanes - 1 // The test is of the last column that the body would take.
+		g.Add(columnReg, simd.Imm(last))
+		g.ifLess(columnReg, frameColumns, func() {
+			g.repeat(columnReg, vectors*g.lanes+last, frameColumns, func() {
+				g.Add(columnReg, simd.Imm(-last))
+				body(vectors, false)
+			})
 		})
+		g.Add(columnReg, simd.Imm(-last))
 	}
 	if g.tail > 0 {
 		g.ifLess(columnReg, frameColumns, func() { body(1, true) })

@@ -16,17 +16,34 @@ func (Rows) run(f *Frame, p *interpreter) {
 	}
 }
 
+// slotReg says which of the rows in hand the current one is.
+const slotReg = spareReg
+
+// Each pass goes over several rows before the next begins. A row's passes wait for one another, but
+// the processor can overlap those of different rows.
 func (Rows) emit(g *generator) {
 	schedule := g.formula.Schedule()
-	g.eachRow(1, func() {
-		r := rowPasses{generator: g, uniform: schedule.Uniform, cursors: g.startCursors()}
+	g.eachRow(0, func() {
+		g.Put(frameFirstRow, rowReg)
+		g.Add(rowReg, simd.Imm(rowsAtOnce))
+		enough := g.NewLabel()
+		g.JumpIfLess(rowReg, frameRows, enough)
+		g.Move(rowReg, frameRows)
+		g.Place(enough)
+		g.Put(frameRowsEnd, rowReg)
 		for _, pass := range schedule.Passes {
-			for _, ref := range pass.Once {
-				r.once(ref)
-			}
-			if len(pass.Each) > 0 {
-				r.each(pass)
-			}
+			g.Move(rowReg, frameFirstRow)
+			g.Move(slotReg, simd.Imm(0))
+			g.repeat(rowReg, 1, frameRowsEnd, func() {
+				r := rowPasses{generator: g, uniform: schedule.Uniform, cursors: g.startCursors()}
+				for _, ref := range pass.Once {
+					r.once(ref)
+				}
+				if len(pass.Each) > 0 {
+					r.each(pass)
+				}
+				g.Add(slotReg, simd.Imm(1))
+			})
 		}
 	})
 }
@@ -45,7 +62,7 @@ func (r rowPasses) once(ref formula.Ref) {
 	for i, arg := range node.Args() {
 		r.Splat(args[i], r.home(arg), simd.Word)
 	}
-	destination, format := frameUniform(ref), simd.Word
+	destination, format := r.home(ref), simd.Word
 	switch node.Kind {
 	case formula.Operand:
 		r.Splat(args[0], r.cursors[ref].At(0), node.Format)
@@ -101,8 +118,8 @@ func (r rowPasses) each(pass formula.Pass) {
 		e.emit(vectors)
 	})
 	for _, ref := range reductions {
-		r.gatherLanes(r.formula.Nodes[ref].Op, totals[ref])
-		r.StoreFirst(frameUniform(ref), totals[ref], simd.Word)
+		r.gatherLanes(&r.formula.Nodes[ref], totals[ref])
+		r.StoreFirst(r.home(ref), totals[ref], simd.Word)
 		r.release(totals[ref])
 	}
 }
@@ -110,7 +127,7 @@ func (r rowPasses) each(pass formula.Pass) {
 // accumulate folds vectors into total through a subtotal, which shortens the chain of dependent ops.
 func (r rowPasses) accumulate(node *formula.Node, total simd.Vec, vectors []simd.Vec, tail bool) {
 	if len(vectors) == 1 && !tail {
-		r.fold(node.Op, total, vectors[0])
+		r.foldBy(node, total, vectors[0])
 		return
 	}
 	subtotal := r.take()
@@ -122,17 +139,25 @@ func (r rowPasses) accumulate(node *formula.Node, total simd.Vec, vectors []simd
 		r.Apply(simd.Or, subtotal, vectors[0], vectors[0])
 	}
 	for _, v := range vectors[1:] {
-		r.fold(node.Op, subtotal, v)
+		r.foldBy(node, subtotal, v)
 	}
-	r.fold(node.Op, total, subtotal)
+	r.foldBy(node, total, subtotal)
 }
 
 // gatherLanes folds all of total's lanes into each of them.
-func (r rowPasses) gatherLanes(op simd.Op, total simd.Vec) {
+func (r rowPasses) gatherLanes(node *formula.Node, total simd.Vec) {
 	other := r.take()
 	defer r.release(other)
 	for distance := r.lanes / 2; distance > 0; distance /= 2 {
 		r.Swap(other, total, distance)
-		r.fold(op, total, other)
+		r.foldBy(node, total, other)
+	}
+}
+
+func (r rowPasses) foldBy(node *formula.Node, total, x simd.Vec) {
+	if node.MayDropNaN {
+		r.Apply(node.Op, total, x, total)
+	} else {
+		r.fold(node.Op, total, x)
 	}
 }

@@ -12,7 +12,7 @@ const scratchReg = firstOperandReg
 // A transformer emits the two passes over a tile, which waits in the scratch memory between them.
 type transformer struct {
 	*generator
-	factors []float32 // They lie in the frame, at every other uniform.
+	factors []float32 // They lie among the frame's uniforms.
 }
 
 func newTransformer(g *generator, transforms ...transform) transformer {
@@ -29,7 +29,7 @@ func newTransformer(g *generator, transforms ...transform) transformer {
 }
 
 func (t transformer) placeOf(factor float32) simd.Mem {
-	return frameUniform(formula.Ref(2 * slices.Index(t.factors, factor)))
+	return frameUniform(formula.Ref(slices.Index(t.factors, factor)))
 }
 
 func (t transformer) waiting(line, pixel int) simd.Mem {

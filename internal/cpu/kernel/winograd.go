@@ -159,7 +159,7 @@ type FromPoints struct {
 
 func (k FromPoints) emit(g *generator) {
 	const pointReg = outReg
-	t, tileAt, firstRow := newTransformer(g, k.Down.back, k.Across.back), frameTap, frameTapsEnd
+	t, tileAt, firstRow := newTransformer(g, k.Down.back, k.Across.back), frameTap, frameFirstRow
 	g.Move(pointReg, frameA.at)
 	g.Put(tileAt, pointReg)
 	g.eachRow(k.Pixels, func() {
