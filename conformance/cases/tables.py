@@ -116,6 +116,7 @@ def vocabularies() -> Iterator[Case]:
     yield vocabulary(b"\xef\xbb\xbf" + plain).warns("byte order mark")
     yield vocabulary(plain.decode().encode("utf-16")).warns("UTF-16")
     yield vocabulary(plain.replace(b"\n", b"\r")).warns("carriage returns")
+    yield vocabulary(b"the \nisle \r\n").warns("ends in a space")
     yield vocabulary(b"caf\xe9\n").warns("not UTF-8")
     yield vocabulary(plain, (LINE_NUMBER, "int64"), (WHOLE_LINE, "string"))
     yield vocabulary(plain, offset=10)

@@ -77,6 +77,8 @@ func Oddity(file string) string {
 		return "it begins with a byte order mark, which counts as part of the first line; save it without one"
 	case !strings.Contains(file, "\n") && strings.Contains(strings.TrimSuffix(file, "\r"), "\r"):
 		return "its lines end in carriage returns alone, so it counts as one line; save it with line feeds"
+	case strings.Contains(file, "\n") && strings.Count(file, " \n")+strings.Count(file, " \r\n") == strings.Count(file, "\n"):
+		return "every line ends in a space, which counts as part of it; save it without those"
 	case !utf8.ValidString(file):
 		return "it is not UTF-8, so some words match only in the file's own encoding"
 	}
