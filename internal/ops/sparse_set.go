@@ -115,7 +115,7 @@ func combineSets[W setElement](c *Call) error {
 	if err := cmp.Or(errA, errB, want(slices.Equal(outer, outerB), "the sets are arranged as %v and as %v", outer, outerB)); err != nil {
 		return err
 	}
-	all := append(a, b...)
+	all := slices.Concat(a, b)
 	slices.SortFunc(all, setMember[W].compare)
 	var kept []setMember[W]
 	for first, end := 0, 0; first < len(all); first = end {
