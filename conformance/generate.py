@@ -18,6 +18,7 @@ import oracle  # noqa: F401
 
 # isort: split
 from archive import Files, write_archive
+from harness import Case
 from record import CaseError, record
 
 HERE = Path(__file__).parent
@@ -34,7 +35,7 @@ def generate(family: str, out: Path, verbose: bool) -> None:
         if verbose:
             print(f"{name}({case.summary})", flush=True)
         try:
-            folders[name] = record(case)
+            folders[name] = record(case) if isinstance(case, Case) else case.record()
         except CaseError as error:
             print(f"{family}: {name}({case.summary}): {' '.join(str(error).split())[:400]}", file=sys.stderr)
     path = out / f"{family}.tar.gz"
