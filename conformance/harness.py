@@ -122,6 +122,7 @@ class Case:
     runs: list[Run] = field(default_factory=list)
     kept_outputs: tuple[int, ...] = ()
     uses_frames: bool = False
+    placeholder: Callable[..., tf.Tensor] = field(default_factory=lambda: tf.compat.v1.placeholder)
     oracle: Callable[..., Any] | None = None
     expectation: dict[str, object] = field(default_factory=dict)
 
@@ -152,6 +153,11 @@ class Case:
     def answered_by(self, function: Callable[..., Any]) -> Self:
         """TensorFlow's CPU cannot run this graph, so it runs one that means the same."""
         self.oracle = function
+        return self
+
+    def fed_through(self, placeholder: Callable[..., tf.Tensor]) -> Self:
+        """Make the inputs with this function of a dtype, a shape and a name."""
+        self.placeholder = placeholder
         return self
 
     def random(self) -> Self:
@@ -196,14 +202,19 @@ def op(op_name: str, /, *inputs: Any, **attributes: Any) -> Case:
     flat = [item for value, slot in zip(inputs, structure, strict=True) for item in (value if isinstance(slot, list) else [value])]
 
     def build(*tensors: tf.Tensor) -> Any:
-        if withdrawn := definition.deprecation.version:  # Importing an old graph makes this one as old as the files that hold the op.
-            tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": withdrawn - 1}))
+        revive(op_name)
         by_name = zip(inspect.signature(raw_op).parameters, tf.nest.pack_sequence_as(structure, tensors), strict=False)
         return raw_op(**dict(by_name), **attributes)
 
     case = graph(build, *flat, name=op_name)
     case.summary += "".join(f", {key}={value!r}" for key, value in attributes.items())
     return case
+
+
+def revive(op_name: str) -> None:
+    """Allow a withdrawn op. Importing an old graph makes the current one as old as the files that hold it."""
+    if withdrawn := op_def_registry.get(op_name).deprecation.version:
+        tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": withdrawn - 1}))
 
 
 def describe(argument: np.ndarray | Const) -> str:

@@ -60,7 +60,7 @@ def build(case: Case, variant: str) -> Model:
     with tf.Graph().as_default() as graph, control_flow(case):
         inputs = {}
         for i, feeds in enumerate(zip(*(run.feeds for run in case.runs), strict=True)):
-            inputs[f"x{i}"] = v1.placeholder(feeds[0].dtype, VARIANTS[variant]([feed.shape for feed in feeds]), f"x{i}")
+            inputs[f"x{i}"] = case.placeholder(feeds[0].dtype, VARIANTS[variant]([feed.shape for feed in feeds]), f"x{i}")
         fed = iter(inputs.values())
         results = case.function(*(tf.constant(a.value) if isinstance(a, Const) else next(fed) for a in case.arguments))
         outputs = name_outputs(results, case.kept_outputs)

@@ -4,7 +4,12 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
-from harness import COMPLEX, FLOATS, INTEGERS, Case, const, floats, graph, ints, op, sample
+from harness import COMPLEX, FLOATS, INTEGERS, Case, const, floats, graph, ints, op, revive, sample
+
+
+def placeholder_v2(dtype: tf.DType, shape: list[int | None] | None, name: str) -> tf.Tensor:
+    revive("PlaceholderV2")
+    return tf.raw_ops.PlaceholderV2(dtype=dtype, shape=shape, name=name)
 
 
 def cases() -> Iterator[Case]:
@@ -22,3 +27,4 @@ def cases() -> Iterator[Case]:
     yield op("PlaceholderWithDefault", const(floats(2, 3)), shape=[None, 3])
     yield op("EnsureShape", floats(2, 3), shape=[None, 3])
     yield op("EnsureShape", floats(2, 4), shape=[None, 3]).rejected()
+    yield op("Identity", floats(2, 3)).then(floats(1, 3)).fed_through(placeholder_v2)

@@ -39,7 +39,7 @@ type Glyph struct {
 func Glyphs(drawing string) ([]Glyph, error) {
 	page := image.NewGray(image.Rect(0, 0, maxDrawing, maxDrawing))
 	var columns [maxDrawing + 1]image.Rectangle // The extent of each column's ink.
-	for y, line := range strings.Split(drawing, "\n") {
+	for y, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(drawing), "\n") {
 		x := 0
 		for _, r := range line {
 			if r == '\t' {

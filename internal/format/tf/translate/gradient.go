@@ -9,10 +9,10 @@ func gradientOps() Table {
 			return n.Mul(dy, n.Cast(n.Less(n.ScalarLike(x, 0), x), x.Type.DType))
 		}),
 		"SigmoidGrad": binaryGradient(func(n *Node, y, dy *ir.Value) *ir.Value {
-			return n.Mul(dy, n.Conj(n.Mul(y, n.Sub(n.ScalarLike(y, 1), y))))
+			return n.Mul(dy, n.Mul(y, n.Sub(n.ScalarLike(y, 1), y)))
 		}),
 		"TanhGrad": binaryGradient(func(n *Node, y, dy *ir.Value) *ir.Value {
-			return n.Mul(dy, n.Conj(n.Sub(n.ScalarLike(y, 1), n.Mul(y, y))))
+			return n.Mul(dy, n.Sub(n.ScalarLike(y, 1), n.Mul(y, y)))
 		}),
 		"SqrtGrad": binaryGradient(func(n *Node, y, dy *ir.Value) *ir.Value {
 			return n.Div(n.Mul(n.ScalarLike(dy, 0.5), dy), n.Conj(y))
