@@ -66,8 +66,8 @@ func maxPoolByDef() Def {
 		Code: MaxPoolBy, Args: 3, ShapeArgs: []int{1, 2},
 		Infer: func(op *ir.Op) ([]ir.Type, error) {
 			x, fixed := op.Args[0].Type, asMaxPool(op)
-			if fixed == nil {
-				return []ir.Type{withRank(x, x.Rank())}, cmp.Or(wantInts("the window", op.Args[1]), wantInts("the strides", op.Args[2]))
+			if err := cmp.Or(wantInts("the window", op.Args[1]), wantInts("the strides", op.Args[2])); err != nil || fixed == nil {
+				return []ir.Type{withRank(x, x.Rank())}, err
 			}
 			return resultTypes(fixed)
 		},
