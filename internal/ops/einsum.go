@@ -109,6 +109,8 @@ type labelLoop struct {
 	steps [3]int
 }
 
+func (l labelLoop) longestStep() int { return slices.Max(l.steps[:]) }
+
 func einsum[W wideNumber](c *Call) error {
 	operands, result, _ := EinsumLabels(c.Op)
 	var loops []labelLoop
@@ -130,6 +132,7 @@ func einsum[W wideNumber](c *Call) error {
 		addLoops(i, labels, c.In(i).Shape())
 	}
 	addLoops(2, result, c.Out(0).Shape())
+	slices.SortStableFunc(loops, func(a, b labelLoop) int { return b.longestStep() - a.longestStep() }) // Inner loops stay in the cache.
 	if len(factors[0]) > 0 && len(factors[1]) > 0 {
 		contract(c, sums, factors[0], factors[1], loops)
 	}
@@ -143,10 +146,14 @@ func contract[W wideNumber](c *Call, sums, a, b []W, loops []labelLoop) {
 		return
 	}
 	aStep, bStep, sumStep := loops[0].steps[0], loops[0].steps[1], loops[0].steps[2]
-	for i := range loops[0].size {
-		if len(loops) == 1 {
+	if len(loops) == 1 {
+		for i := range loops[0].size {
 			sums[i*sumStep] += a[i*aStep] * b[i*bStep]
-		} else if len(loops) == 2 || c.Context().Err() == nil {
+		}
+		return
+	}
+	for i := range loops[0].size {
+		if len(loops) == 2 || c.Context().Err() == nil {
 			contract(c, sums[i*sumStep:], a[i*aStep:], b[i*bStep:], loops[1:])
 		}
 	}

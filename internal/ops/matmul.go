@@ -77,6 +77,13 @@ func matMul[W wideNumber](c *Call) error {
 
 // addProducts adds vector × matrix to sums. The matrix's rows lie stride elements apart.
 func addProducts[W wideNumber](sums, vector, matrix []W, stride int) {
+	for ; len(vector) > 4; vector, matrix = vector[4:], matrix[4*stride:] { // Four rows share one pass over the sums.
+		a, b, c, d := vector[0], vector[1], vector[2], vector[3]
+		as, bs, cs, ds := matrix[:len(sums)], matrix[stride:][:len(sums)], matrix[2*stride:][:len(sums)], matrix[3*stride:][:len(sums)]
+		for j := range sums {
+			sums[j] += a*as[j] + b*bs[j] + (c*cs[j] + d*ds[j])
+		}
+	}
 	for k, factor := range vector {
 		for j, element := range matrix[k*stride:][:len(sums)] {
 			sums[j] += factor * element
