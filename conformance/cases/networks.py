@@ -29,6 +29,7 @@ def cases() -> Iterator[Case]:
     yield from transposed_convolutions()
     yield from pools()
     yield from biases_and_norms()
+    yield from blocks_with_channels_first()
 
 
 def products() -> Iterator[Case]:
@@ -245,3 +246,8 @@ def biases_and_norms() -> Iterator[Case]:
         yield op(
             "BatchNormWithGlobalNormalization", x, mean, variance, offset, scale, variance_epsilon=0.01, scale_after_normalization=scaled
         )
+
+
+def blocks_with_channels_first() -> Iterator[Case]:
+    for name in ("SpaceToDepth", "DepthToSpace"):
+        yield channels_first(name, floats(2, 4, 2, 8), block_size=2)

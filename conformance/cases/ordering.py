@@ -15,6 +15,7 @@ def cases() -> Iterator[Case]:
     yield from searches()
     yield from sets()
     yield from counts()
+    yield from approximate_top_k()
 
 
 def extremes() -> Iterator[Case]:
@@ -36,7 +37,6 @@ def top_k() -> Iterator[Case]:
     yield op("TopKV2", floats(3), 4).rejected().then(floats(3), -1).rejected()
     yield op("TopKV2", floats(), 0).rejected()
     yield op("TopK", floats(2, 5), k=2).answered_by(lambda x: tf.math.top_k(x, 2))
-    yield together(op("ApproxTopK", floats(3, 9), k=k) for k in (1, 4))
 
     scores = array([[1, 2, 2, 3], [1, 2, 2, 3], [1, np.nan, 0, 0], [np.inf, 1, 0, 0], [4, 3, 2, 1], [4, 3, 2, 1]], "float32")
     targets = [1, 0, 0, 0, 4, -1]
@@ -100,3 +100,11 @@ def counts() -> Iterator[Case]:
     yield op(name, np.arange(11, dtype="float32") / 10, [0.0, 1.0], 10)
     yield op(name, floats(0), [0.0, 1.0], 2)
     yield op(name, [1.0], [1.0, 1.0], 2).rejected().then([1.0], [0.0, 1.0], 0).rejected().then([np.nan], [0.0, 1.0], 2).rejected()
+
+
+def approximate_top_k() -> Iterator[Case]:
+    def smallest_of_columns(x: tf.Tensor) -> list[tf.Tensor]:
+        return [tf.sort(x, 0)[:2], tf.argsort(x, 0)[:2]]
+
+    yield together(op("ApproxTopK", floats(3, 9), k=k) for k in (1, 4))
+    yield op("ApproxTopK", floats(7, 3), k=2, reduction_dimension=0, is_max_k=False).answered_by(smallest_of_columns)

@@ -203,10 +203,10 @@ func (d dice) attrs() ir.Attrs {
 		"combine": oneOf(d, "update", "add", "div", "max", "mean"), "equation": oneOf(d, "...i,...i->...", "ij,jk->ik", "ii,...->i...i"),
 		"padding": oneOf(d, "valid", "same", "explicit"), "pads": d.sizes(2), "window": d.sizes(1), "strides": d.sizes(1), "dilations": d.sizes(1),
 	}
-	for _, name := range strings.Fields("keep_dims transpose_a transpose_b exclusive reverse smallest right skip_bad binary_output with_batch") {
+	for name := range strings.FieldsSeq("keep_dims transpose_a transpose_b exclusive reverse smallest right skip_bad binary_output with_batch") {
 		attrs[name] = d.IntN(2) == 0
 	}
-	for _, name := range strings.Fields("begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask") {
+	for name := range strings.FieldsSeq("begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask") {
 		attrs[name] = oneOf(d, 0, 0, d.IntN(8))
 	}
 	return attrs

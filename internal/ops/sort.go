@@ -177,7 +177,8 @@ func searchSorted[W wideReal](c *Call) error {
 			if right {
 				return value < row[j]
 			}
-			return !(row[j] < value)
+			goesAfter := row[j] < value // A NaN goes after nothing.
+			return !goesAfter
 		}))
 	}
 	narrow(c.Out(0), positions)
