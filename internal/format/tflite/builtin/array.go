@@ -67,6 +67,9 @@ func transpose(n *Node) *ir.Value {
 
 func concatenate(n *Node) *ir.Value {
 	parts := n.All()
+	if list, index, ok := asListWrite(parts, n.Options.Int("axis")); ok {
+		return n.PutRow(list, n.Reshape(index, n.Ints()), n.Squeeze(parts[1], 0))
+	}
 	for i, part := range parts {
 		if part.Type.DType == tensor.Uint8 && isQuantized(part) && !part.Type.Quant.Equal(n.Out().Quant) {
 			parts[i] = n.applySteps(part, n.encodingOf(n.Out()), concatenationSteps)
@@ -136,7 +139,11 @@ func updateSlice(n *Node) *ir.Value {
 }
 
 func dilate(n *Node) *ir.Value {
-	x, steps := n.In(0), n.Cast(n.In(1), tensor.Int64)
+	return n.dilated(n.In(0), n.Cast(n.In(1), tensor.Int64), n.scalar(2))
+}
+
+// dilated puts x's elements that many steps apart, with a scalar between them.
+func (n *Node) dilated(x, steps, value *ir.Value) *ir.Value {
 	size := n.Maximum(n.Add(n.Mul(n.Sub(n.ShapeOf(x), n.Int(1)), steps), n.Int(1)), n.Int(0))
-	return n.assignSlice(n.Broadcast(n.scalar(2), size), n.Mul(steps, n.Int(0)), size, steps, x)
+	return n.assignSlice(n.Broadcast(value, size), n.Mul(steps, n.Int(0)), size, steps, x)
 }

@@ -17,5 +17,6 @@ func families() []Table {
 		signalOps(),
 		detectionOps(),
 		mediaPipeOps(),
+		stableHLOOps(),
 	}
 }

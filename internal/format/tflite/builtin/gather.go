@@ -8,13 +8,15 @@ import (
 
 func gatherOps() Table {
 	return Table{
-		"EMBEDDING_LOOKUP": always(one(embeddingLookup)),
-		"GATHER":           always(one(gather)),
-		"GATHER_ND":        always(like("GatherNd")),
-		"ONE_HOT":          always(one(oneHot)),
-		"SCATTER_ND":       always(like("ScatterNd")),
-		"SPARSE_TO_DENSE":  always(one(sparseToDense)),
-		"WHERE":            always(like("Where")),
+		"EMBEDDING_LOOKUP":        always(one(embeddingLookup)),
+		"EMBEDDING_LOOKUP_SPARSE": plain(one(sparseEmbeddingLookup)),
+		"HASHTABLE_LOOKUP":        always(lookUpSorted),
+		"GATHER":                  always(one(gather)),
+		"GATHER_ND":               always(like("GatherNd")),
+		"ONE_HOT":                 always(one(oneHot)),
+		"SCATTER_ND":              always(like("ScatterNd")),
+		"SPARSE_TO_DENSE":         always(one(sparseToDense)),
+		"WHERE":                   always(like("Where")),
 	}
 }
 
@@ -70,6 +72,36 @@ func embeddingLookup(n *Node) *ir.Value {
 		return n.Cast(n.dequantizedRows(n.symmetric(table), indices), dtype)
 	}
 	return n.Gather(table, indices, 0)
+}
+
+// sparseEmbeddingLookup combines the weighted rows whose positions differ only in their last index.
+func sparseEmbeddingLookup(n *Node) *ir.Value {
+	const mean, rootOfSquares = 1, 2
+	ids, weights, table := n.In(0), n.ExpandDims(n.In(3), 1), n.In(4)
+	bags := n.Head(n.Cast(n.In(2), tensor.Int64), n.Ints(-1))
+	positions := n.Slice(n.Cast(n.In(1), tensor.Int64), n.Ints(0, 0), n.Vector(n.Int(-1), n.SizeOf(bags, 0)))
+	total := func(rows *ir.Value) *ir.Value {
+		return n.tf("ScatterNd", nil, positions, rows, n.Vector(bags, n.SizeOf(rows, 1)))
+	}
+
+	rowShape := n.Tail(n.ShapeOf(table), n.Ints(1))
+	sums := total(n.Mul(n.Reshape(n.Gather(table, ids, 0), n.Vector(n.SizeOf(ids, 0), n.Reduce(ops.ReduceProd, rowShape, n.Int(0), false))), weights))
+	switch n.Options.Int("combiner") {
+	case mean:
+		sums = n.tf("DivNoNan", nil, sums, total(weights))
+	case rootOfSquares:
+		sums = n.tf("DivNoNan", nil, sums, n.Sqrt(total(n.Mul(weights, weights))))
+	}
+	return n.Reshape(sums, n.Vector(bags, rowShape))
+}
+
+// lookUpSorted gives the row of each key, or else zeros, and whether it found the key.
+func lookUpSorted(n *Node) []*ir.Value {
+	wanted, keys, table := n.In(0), n.In(1), n.In(2)
+	places := n.Flatten(n.tf("LowerBound", nil, n.ExpandDims(keys, 0), n.ExpandDims(wanted, 0)))
+	places = n.Minimum(places, n.Cast(n.Sub(n.SizeOf(keys, 0), n.Int(1)), tensor.Int32))
+	found, rows := n.Equal(n.Gather(keys, places, 0), wanted), n.Gather(table, places, 0)
+	return []*ir.Value{n.Select(n.ExtendRank(found, n.RankOf(rows)), rows, n.Zero(table.Type.DType)), n.Cast(found, tensor.Uint8)}
 }
 
 func oneHot(n *Node) *ir.Value {

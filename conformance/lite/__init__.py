@@ -1,0 +1,1 @@
+"""Make .tflite files, and ask LiteRT what they give."""
