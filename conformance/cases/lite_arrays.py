@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness import bools, floats, ints
-from lite.case import LiteCase, builtin
+from lite.case import LiteCase, builtin, network
 from lite.tensors import BYTES, FORMS, Tensor, fixed, given, result, values, weights
+from lite.writer import Operator, Subgraph
 
 INT32, INT64, FLOAT = result("int32"), result("int64"), result("float32")
 INT32_CODE, INT64_CODE = 2, 4
@@ -118,7 +119,12 @@ def indexing() -> Iterator[LiteCase]:
     yield builtin("GATHER", [fixed(["isle", "", "skerry"]), given([2, 1, 0])])
     yield builtin("GATHER", [given(floats(3)), given([3])]).rejected()
     yield builtin("GATHER", [given(floats(3)), given([-1])]).rejected()
-    yield builtin("GATHER", [weights("int4", 5, 3), given([4, 1])], result("int8").encoded(0.1)).newer()
+    for dtype in ("int8", "int4"):
+        table, rows, y = weights(dtype, 5, 4), given([4, 1]), result("float32")
+        taken = Tensor(dtype, None, table.scales, table.zero_points)
+        yield network("GATHER", Subgraph([rows], [Operator("GATHER", [table, rows], [taken]), Operator("DEQUANTIZE", [taken], [y])], [y]))
+    table, whole = weights("int8", 5, 4, axis=0), result("float32")
+    yield network("GATHER", Subgraph([rows], [Operator("DEQUANTIZE", [table], [whole]), Operator("GATHER", [whole, rows], [y])], [y]))
     yield builtin("ONE_HOT", [given([0, 2, -1, 5]), fixed(3), fixed(2.0), fixed(-1.0)], FLOAT, axis=-1)
     yield builtin("ONE_HOT", [given([[0, 2]]), fixed([3]), fixed(1), fixed(0)], INT32, axis=0)
     yield builtin("WHERE", [given(bools(3, 4))], INT64)

@@ -103,7 +103,7 @@ def arithmetic() -> Iterator[LiteCase]:
     for form in FORMS:
         divisor = values(form, 60).encoded(0.02, 128 if form == "uint8" else 0)
         divisor = divisor.holding(np.where(divisor.value == (divisor.zero_points or [0])[0], 1, np.asarray(divisor.value)))
-        quotient = builtin("DIV", [values(form, 2, 60), divisor], result(form, -3, 3) if form != "int16" else result(form, -0.1, 0.1))
+        quotient = builtin("DIV", [values(form, 20, 1), divisor], result(form, -0.01, 0.01) if form == "int16" else result(form))
         yield quotient.newer() if form in SIGNED else quotient
         x = values(form, 2, 9)
         yield builtin("MAXIMUM", [x, x.like(9)])

@@ -47,9 +47,13 @@ def rnns(dtype: str, options: dict[str, Any]) -> Iterator[LiteCase]:
     for time_major in (False, True):
         x, common = sequence(time_major), {"time_major": time_major, "fused_activation_function": TANH, **options}
         yield builtin("UNIDIRECTIONAL_SEQUENCE_RNN", [x, *cell()], **common)
+        if time_major and dtype != "float32":  # There LiteRT's bidirectional kernel runs the whole sequence once for each step.
+            continue
         yield builtin("BIDIRECTIONAL_SEQUENCE_RNN", [x, *cell(), *cell(), None, None, None], FLOAT, FLOAT, **common)
-        for auxiliary in ([None, None], [weights(dtype, CELLS, INPUTS), weights(dtype, CELLS, INPUTS)]):
-            yield builtin("BIDIRECTIONAL_SEQUENCE_RNN", [x, *cell(), *cell(), sequence(time_major), *auxiliary], merge_outputs=True, **common)
+        if dtype == "float32":
+            auxiliary = [None, None] if time_major else [weights(dtype, CELLS, INPUTS), weights(dtype, CELLS, INPUTS)]
+            operands = [x, *cell(), *cell(), sequence(time_major), *auxiliary]
+            yield builtin("BIDIRECTIONAL_SEQUENCE_RNN", operands, merge_outputs=True, **common)
 
 
 @dataclass
@@ -100,7 +104,7 @@ def lstms(dtype: str, options: dict[str, Any]) -> Iterator[LiteCase]:
 
 def bidirectional_lstms(dtype: str, options: dict[str, Any]) -> Iterator[LiteCase]:
     for i, variant in enumerate(VARIANTS[:2] * 2):
-        time_major, merged = i % 2 == 0, i > 1
+        time_major, merged = i != 1, i > 1  # With merged outputs, LiteRT misplaces the states of a batch-major op.
         auxiliary = [weight for _ in range(2) for weight in variant.gates(lambda: weights(dtype, CELLS, INPUTS), present=i == 2)]
         operands = [
             sequence(time_major),

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from lite.case import LiteCase, load
+
+warnings.filterwarnings("ignore", "Statistics for quantized inputs were expected")
 
 lite = tf.lite
 CALIBRATED = {
@@ -28,7 +31,7 @@ def convert(converter: Any, form: str, samples: Sequence[Sequence[np.ndarray]] =
     elif form == "flex":
         converter.target_spec.supported_ops = [lite.OpsSet.TFLITE_BUILTINS, lite.OpsSet.SELECT_TF_OPS]
     elif form in CALIBRATED:
-        converter.representative_dataset = lambda: iter(samples)
+        converter.representative_dataset = lambda: map(list, samples)
         converter.target_spec.supported_ops = [CALIBRATED[form][0]]
         converter.inference_input_type = converter.inference_output_type = CALIBRATED[form][1]
     with contextlib.redirect_stdout(io.StringIO()):

@@ -41,6 +41,8 @@ type Rule struct {
 	MinScore   float32 // A box must score above this.
 	// If Sigma is positive, no overlap drops a box. Each multiplies its score by exp(-overlap²/2σ).
 	Sigma float32
+	// With Strict, an overlap of MaxOverlap or more drops a box whatever Sigma is, as in LiteRT.
+	Strict bool
 }
 
 // A Pick is a kept box.
@@ -82,6 +84,8 @@ func (r Rule) Select(ctx context.Context, scores []float32, overlap func(candida
 func (r Rule) rescore(p Pick, kept []Pick, overlap func(candidate, kept int) float32) (score float32, dropped bool) {
 	for _, other := range slices.Backward(kept) {
 		switch share := overlap(p.Index, other.Index); {
+		case r.Strict && share >= r.MaxOverlap:
+			return 0, true
 		case r.Sigma > 0:
 			p.Score *= float32(math.Exp(float64(-0.5 / r.Sigma * share * share)))
 		case share > r.MaxOverlap:

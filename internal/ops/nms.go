@@ -10,7 +10,7 @@ import (
 
 // Non-max suppression, in float32; see nms.Rule.
 const (
-	// NMS is (boxes[n,4], scores[n], most, max overlap, min score, sigma) {pad, overlaps}. It gives the
+	// NMS is (boxes[n,4], scores[n], most, max overlap, min score, sigma) {pad, overlaps, strict}. It gives the
 	// int32 indices of the kept boxes, their scores and their count. With pad, zeros follow them up
 	// to most. With overlaps, a matrix of those stands in place of the boxes.
 	NMS ir.Opcode = "nms"
@@ -39,6 +39,7 @@ func wantCount(name string, v *ir.Value) error {
 
 func nmsRuleOf(c *Call) (nms.Rule, error) {
 	rule := nms.Rule{Most: IntAt(c.In(2), 0), MaxOverlap: valuesOf[float32](c.In(3))[0], MinScore: valuesOf[float32](c.In(4))[0]}
+	rule.Strict = c.Op.Attrs.Bool("strict")
 	return rule, want(c.Op.Attrs.Bool("overlaps") || rule.MaxOverlap >= 0 && rule.MaxOverlap <= 1,
 		"the overlap threshold must be from 0 to 1, not %v", rule.MaxOverlap)
 }

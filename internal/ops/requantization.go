@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fixed"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
 )
 
 // A Requantization is all that an integer kernel needs besides its operands. A result is
@@ -62,7 +63,11 @@ func RequantizationOf(op *ir.Op) Requantization {
 	case QuantizedMul:
 		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(float32(xScale*yScales[0]) / outScale))}
 	case QuantizedDiv:
-		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale / (yScales[0] * outScale)))}
+		ratio := float64(xScale) / (float64(yScales[0]) * float64(outScale))
+		if x.DType == tensor.Uint8 { // The other dtypes came with a later release.
+			ratio = float64(xScale / (yScales[0] * outScale))
+		}
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(ratio)}
 	case QuantizedProd:
 		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(xScale) / math.Pow(float64(outScale), 1/float64(reducedCount(op))))}
 	case QuantizedMean:

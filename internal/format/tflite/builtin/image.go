@@ -15,8 +15,8 @@ func imageOps() Table {
 		"L2_POOL_2D":                   plain(one(l2Pool)),
 		"LOCAL_RESPONSE_NORMALIZATION": plain(like("LRN", "depth_radius", "radius", "bias", "bias", "alpha", "alpha", "beta", "beta")),
 		"MAX_POOL_2D":                  either(pool(ops.MaxPool), quantizedMaxPool),
-		"NON_MAX_SUPPRESSION_V4":       plain(suppress("NonMaxSuppressionV4")),
-		"NON_MAX_SUPPRESSION_V5":       plain(suppress("NonMaxSuppressionV5")),
+		"NON_MAX_SUPPRESSION_V4":       plain(hardSuppression),
+		"NON_MAX_SUPPRESSION_V5":       plain(softSuppression),
 		"RESIZE_BILINEAR":              {like("ResizeBilinear", sampling...), one(quantizedResize)},
 		"RESIZE_NEAREST_NEIGHBOR":      always(like("ResizeNearestNeighbor", sampling...)),
 		"SPACE_TO_BATCH_ND":            {like("SpaceToBatchND"), one(quantizedSpaceToBatch)},
@@ -64,8 +64,17 @@ func quantizedSpaceToBatch(n *Node) *ir.Value {
 	return n.tf("SpaceToBatchND", nil, padded, n.In(1), n.Mul(paddings, n.Int(0)))
 }
 
-func suppress(op string) Func {
-	return func(n *Node) []*ir.Value {
-		return n.TensorFlow(op, ir.Attrs{"pad_to_max_output_size": true}, n.All()...)
-	}
+func suppress(n *Node, sigma *ir.Value) (indices, scores, count *ir.Value) {
+	results := n.OpN(3, ops.NMS, ir.Attrs{"pad": true, "strict": true}, n.In(0), n.In(1), n.scalar(2), n.scalar(3), n.scalar(4), sigma)
+	return results[0], results[1], results[2]
+}
+
+func hardSuppression(n *Node) []*ir.Value {
+	indices, _, count := suppress(n, n.Zero(tensor.Float32))
+	return []*ir.Value{indices, count}
+}
+
+func softSuppression(n *Node) []*ir.Value {
+	indices, scores, count := suppress(n, n.scalar(5))
+	return []*ir.Value{indices, scores, count}
 }

@@ -12,8 +12,16 @@ func signalOps() Table {
 		"MULTINOMIAL":            plain(like("Multinomial", "seed", "seed", "seed2", "seed2")),
 		"RANDOM_STANDARD_NORMAL": plain(one(random("RandomStandardNormal"))),
 		"RANDOM_UNIFORM":         plain(one(random("RandomUniform"))),
-		"RFFT2D":                 plain(like("RFFT2D")),
+		"RFFT2D":                 plain(one(rfft2D)),
 	}
+}
+
+// rfft2D pads its input with zeros to the transform's size, which TensorFlow's op leaves to its caller.
+func rfft2D(n *Node) *ir.Value {
+	x, size := n.In(0), n.Cast(n.In(1), tensor.Int64)
+	shape := n.ShapeOf(x)
+	after := n.Sub(n.Vector(n.Head(shape, n.Ints(-2)), size), shape)
+	return n.tf("RFFT2D", nil, n.padOrCrop(x, n.Mul(after, n.Int(0)), after, n.ScalarLike(x, 0)), n.In(1))
 }
 
 func random(op string) func(n *Node) *ir.Value {
