@@ -96,13 +96,13 @@ def flex() -> Iterator[LiteCase]:
         return tf.math.erf(x), tf.roll(x, 1, 1), tf.math.cumprod(x, 1, exclusive=True)
 
     def text(x: tf.Tensor) -> tf.Tensor:
-        return tf.strings.join([tf.strings.upper(x), x], "-")
+        return tf.strings.join([tf.strings.lower(x), x], "-")
 
     def lists(x: tf.Tensor) -> tf.Tensor:
         return tf.map_fn(lambda row: row * 2, x)
 
     yield converted(numbers, floats(2, 3), form="flex")
-    yield converted(text, array(["isle", "reef"]), form="flex")
+    yield converted(text, array(["Isle", "REEF"]), form="flex")
     yield converted(lists, floats(4, 3), form="flex", free_axes=1, _experimental_lower_tensor_list_ops=False)
 
 

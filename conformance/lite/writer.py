@@ -39,7 +39,7 @@ class Subgraph:
     outputs: list[Tensor]
 
 
-def table(name: str, **fields: Any) -> Any:
+def table(name: str, /, **fields: Any) -> Any:
     """Make one of the schema's tables from fields that are named as the schema names them."""
     made = getattr(schema, name + "T")()
     for key, value in fields.items():

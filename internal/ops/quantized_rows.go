@@ -191,7 +191,8 @@ func evalRoundToInt8(c *Call) error {
 			gain, zeroPoint = 0, 0
 		}
 		mapInto(out[start:], group, func(v float32) float32 {
-			return scale * float32(min(max(math.Round(float64(v*gain)), -128-zeroPoint), 127-zeroPoint))
+			q := math.Round(float64(float32(v*gain) + float32(zeroPoint)))
+			return scale * float32(min(max(q, math.MinInt8), math.MaxInt8)-zeroPoint)
 		})
 	}
 	return err

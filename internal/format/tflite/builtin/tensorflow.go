@@ -29,7 +29,7 @@ func flex(n *Node) []*ir.Value {
 	}
 	node := graph.Lone(n.Source, parts[0], []byte(parts[1]))
 	attrs, err := node.Attrs()
-	if err != nil {
+	if err != nil && n.TensorFlowTranslation(node.Op) != nil { // Otherwise the refusal says more.
 		n.Fail(err)
 		return nil
 	}
