@@ -23,6 +23,7 @@ var archives = flag.String("archives", "testdata", "the folder of archives to te
 type testCase struct {
 	Summary     string
 	Ops         map[string][]string // Each with its dtypes.
+	Builtins    map[string][]string // Those of a .tflite case, each with its forms.
 	Models      []string
 	Runs        []run
 	Random      bool

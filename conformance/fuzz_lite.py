@@ -8,31 +8,39 @@ Integer results must be equal.
 
 import argparse
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import oracle  # noqa: F401
 
 # isort: split
+import tensorflow as tf
+from tensorflow.lite.python import lite
+
 from archive import Files, write_archive
 from fuzz import GRAPHS_PER_ARCHIVE, Judge
 from lite.convert import converted
 from lite.networks import Network
-from record import CaseError
 
 FORMS = ("float32", "int8")
+NETWORKS_PER_FILE = 10
 
 
 def recorded(seeds: range) -> dict[str, Files]:
+    """Put the networks side by side, several to a file."""
     cases = {}
-    for seed in seeds:
+    for first in seeds[::NETWORKS_PER_FILE]:
+        networks = [Network(seed) for seed in range(first, min(first + NETWORKS_PER_FILE, seeds.stop))]
+
+        def side_by_side(*inputs: tf.Tensor, networks: list[Network] = networks) -> list[list[tf.Tensor]]:
+            return [network(x) for network, x in zip(networks, inputs, strict=True)]
+
         for form in FORMS:
-            network = Network(seed)
-            try:
-                cases[f"{seed}-{form}"] = converted(network, network.feed, form=form, exclude_conversion_metadata=True).record()
-            except (CaseError, RuntimeError, ValueError) as error:
-                print(f"{seed}-{form} has no answer: {' '.join(str(error).split())[:200]}", flush=True)
+            # Merging equal buffers changes no result, and takes most of the converter's time.
+            with mock.patch.multiple(lite, flatbuffer_utils=mock.MagicMock(), _deduplicate_readonly_buffers=lambda model: model):
+                case = converted(side_by_side, *(network.feed for network in networks), form=form, exclude_conversion_metadata=True)
+            cases[f"{first}-{form}"] = case.record(list_builtins=False)
     return cases
 
 
@@ -43,7 +51,7 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="store LiteRT's answers there, and reuse those that it has")
     options = parser.parse_args()
 
-    seeds, total, failed = range(options.first, options.first + options.count), 0, 0
+    seeds, failed = range(options.first, options.first + options.count), 0
     with tempfile.TemporaryDirectory() as scratch:
         judge, folder = Judge(Path(scratch)), options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
@@ -52,12 +60,10 @@ def main() -> int:
             archive = folder / f"lite-{batch[0]}-{batch[-1]}.tar.gz"
             if not archive.exists():
                 write_archive(archive, recorded(batch))
-            with tarfile.open(archive) as tar:
-                total += sum(name.endswith("case.json") for name in tar.getnames())
             for name, reason in judge.failures(archive).items():
                 failed += 1
                 print(f"{name}: {reason[:300]}", flush=True)
-    print(f"{total - failed} of {total} conversions of {len(seeds)} random networks agree with LiteRT")
+    print(f"{failed} of the files that hold {len(seeds)} random networks, in {' and in '.join(FORMS)}, disagree with LiteRT")
     return 1 if failed else 0
 
 

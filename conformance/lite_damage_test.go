@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"flag"
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
@@ -9,8 +8,6 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/format/open"
 )
-
-var damages = flag.Int("damages", 12, "how many damaged copies of each .tflite case to import")
 
 // TestDamagedLiteFiles changes a few bytes of each model. Opening and importing it may fail, but
 // must not panic. It goes below the public API, which would recover.

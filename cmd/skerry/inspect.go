@@ -38,6 +38,12 @@ func inspectCommand() *cobra.Command {
 func (r *modelReport) print(w io.Writer) error {
 	table := newTable(w)
 	fmt.Fprintf(table, "format %s, device %s\n", r.Format, r.Device)
+	for _, fact := range r.Metadata {
+		fmt.Fprintf(table, "  metadata\t%s: %s\n", printable(fact.Name), printable(fact.Value))
+	}
+	for _, file := range r.Files {
+		fmt.Fprintf(table, "  packed file\t%s  %s\n", printable(file.Name), humanize.IBytes(file.Bytes))
+	}
 	if r.Initializer != nil {
 		fmt.Fprintln(table, "\ninitializer")
 		r.Initializer.print(table)
@@ -46,6 +52,9 @@ func (r *modelReport) print(w io.Writer) error {
 		fmt.Fprintf(table, "\nsignature %s\n", printable(cmp.Or(entry.Name, "(of the feeds and fetches)")))
 		printPorts(table, "input", entry.Inputs)
 		printPorts(table, "output", entry.Outputs)
+		if len(entry.State) > 0 {
+			fmt.Fprintf(table, "  state\tkept from one run to the next: %s\n", firstOf(entry.State))
+		}
 		if entry.Plan != nil {
 			entry.Plan.print(table)
 		} else if entry.NoPlan != "" {
@@ -61,6 +70,9 @@ func printPorts(table io.Writer, role string, ports []portReport) {
 		fmt.Fprintf(table, "  %s\t%s  %s", role, printable(port.Name), port.description)
 		if port.Scale != 0 {
 			fmt.Fprintf(table, ", scale %v, zero point %d", port.Scale, port.ZeroPoint)
+		}
+		for _, alias := range port.Aliases {
+			fmt.Fprint(table, ", also called ", printable(alias))
 		}
 		if port.Optional {
 			fmt.Fprint(table, ", optional")

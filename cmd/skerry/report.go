@@ -21,6 +21,7 @@ type modelReport struct {
 	Device      string        `json:"device"`
 	Initializer *obstacles    `json:"initializer,omitempty"`
 	Signatures  []entryReport `json:"signatures"`
+	format.Details
 }
 
 type entryReport struct {
@@ -28,17 +29,19 @@ type entryReport struct {
 	Inputs  []portReport `json:"inputs"`
 	Outputs []portReport `json:"outputs"`
 	Plan    *planReport  `json:"plan,omitempty"`
+	State   []string     `json:"state,omitempty"` // What a run leaves for the next.
 	NoPlan  string       `json:"no_plan,omitempty"`
 	obstacles
 }
 
 type portReport struct {
-	Name      string  `json:"name"`
-	DType     string  `json:"dtype"`
-	Shape     []int   `json:"shape"` // A free size is -1, and a free rank is null.
-	Scale     float32 `json:"scale,omitempty"`
-	ZeroPoint int     `json:"zero_point,omitempty"`
-	Optional  bool    `json:"optional,omitempty"`
+	Name      string   `json:"name"`
+	Aliases   []string `json:"aliases,omitempty"`
+	DType     string   `json:"dtype"`
+	Shape     []int    `json:"shape"` // A free size is -1, and a free rank is null.
+	Scale     float32  `json:"scale,omitempty"`
+	ZeroPoint int      `json:"zero_point,omitempty"`
+	Optional  bool     `json:"optional,omitempty"`
 
 	description string
 }
@@ -68,6 +71,9 @@ type islandReport struct {
 
 func inspect(ctx context.Context, m *model, shapes shapeFlag) (*modelReport, error) {
 	report := &modelReport{Format: m.Source().Format(), Device: m.DeviceName()}
+	if describer, ok := m.Source().(format.Describer); ok {
+		report.Details = describer.Details()
+	}
 	if err := m.Init(ctx); errors.Is(err, fault.ErrCorrupt) {
 		return nil, err
 	} else if err != nil {
@@ -125,6 +131,7 @@ func inspectEntry(ctx context.Context, entry *engine.Entry, shapes shapeFlag) (e
 		report.obstacles = obstaclesOf(err)
 		return report, nil
 	}
+	report.State = entry.Written()
 	if planned, err := shapes.of(entry.Inputs); err != nil {
 		report.NoPlan = err.Error()
 	} else if explanation, err := entry.Explain(ctx, planned); err != nil {
@@ -149,7 +156,7 @@ func obstaclesOf(err error) (o obstacles) {
 func portReports(ports []format.Port) []portReport {
 	reports := make([]portReport, len(ports))
 	for i, port := range ports {
-		r := portReport{Name: port.Name, DType: port.Type.DType.String(), Optional: port.Default != nil, description: engine.Describe(port.Type)}
+		r := portReport{Name: port.Name, Aliases: port.Aliases, DType: port.Type.DType.String(), Optional: port.Default != nil, description: engine.Describe(port.Type)}
 		if !port.Type.Unranked {
 			r.Shape = append([]int{}, port.Type.Sizes(-1)...)
 		}

@@ -1,4 +1,4 @@
-"""Whole .tflite models: control flow, state, signatures, compact weights and TensorFlow's own ops."""
+"""Whole .tflite models: control flow, state, signatures and compact weights."""
 
 import tempfile
 from collections.abc import Iterator
@@ -9,11 +9,9 @@ import tensorflow as tf
 import tf_keras
 
 from harness import array, floats, rng
-from lite.case import LiteCase, builtin, network
+from lite.case import LiteCase
 from lite.convert import case_of, convert, converted
 from lite.networks import Network
-from lite.tensors import Tensor, fixed, given, result
-from lite.writer import Operator, Subgraph
 
 
 def cases() -> Iterator[LiteCase]:
@@ -21,9 +19,7 @@ def cases() -> Iterator[LiteCase]:
     yield from control_flow()
     yield from state()
     yield from compact_weights()
-    yield from flex()
     yield from recurrent_layers()
-    yield from stablehlo()
     for seed in range(6):
         for form in ("float32", "int8"):
             yield converted(Network(seed), Network(seed).feed, form=form)
@@ -91,21 +87,6 @@ def compact_weights() -> Iterator[LiteCase]:
     yield converted(dense, floats(2, 32), _experimental_use_buffer_offset=True)
 
 
-def flex() -> Iterator[LiteCase]:
-    def numbers(x: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        return tf.math.erf(x), tf.roll(x, 1, 1), tf.math.cumprod(x, 1, exclusive=True)
-
-    def text(x: tf.Tensor) -> tf.Tensor:
-        return tf.strings.join([tf.strings.lower(x), x], "-")
-
-    def lists(x: tf.Tensor) -> tf.Tensor:
-        return tf.map_fn(lambda row: row * 2, x)
-
-    yield converted(numbers, floats(2, 3), form="flex")
-    yield converted(text, array(["Isle", "REEF"]), form="flex")
-    yield converted(lists, floats(4, 3), form="flex", free_axes=1, _experimental_lower_tensor_list_ops=False)
-
-
 def recurrent_layers() -> Iterator[LiteCase]:
     layers, x = tf_keras.layers, floats(1, 4, 6)
     for name, layer, forms in [
@@ -116,23 +97,3 @@ def recurrent_layers() -> Iterator[LiteCase]:
         model = tf_keras.Sequential([layers.InputLayer(batch_input_shape=x.shape), layer, layers.Dense(3)])
         for form in forms:
             yield case_of(name, form, convert(tf.lite.TFLiteConverter.from_keras_model(model), form, [[x]]), [x]).repeated(3)
-
-
-def stablehlo() -> Iterator[LiteCase]:
-    def applying(name: str, x: Tensor) -> Subgraph:
-        y = result(x.dtype)
-        return Subgraph([x], [Operator(name, [x], [y])], [y])
-
-    x, y, index = given(floats(2, 3)), result("float32"), given(1)
-    composite = Operator("STABLEHLO_COMPOSITE", [x], [y], {"name": "test.tanh", "decomposition_subgraph_index": 1, "composite_attributes": []})
-    yield network("composite", Subgraph([x], [composite], [y]), applying("TANH", x)).newer()
-    choice = Operator("STABLEHLO_CASE", [index, x], [y], {"branch_subgraph_indices": [1, 2, 3]})
-    chosen = network("case", Subgraph([index, x], [choice], [y]), *(applying(name, x) for name in ("NEG", "ABS", "SIN"))).newer()
-    yield chosen.then(array(0), floats(2, 3)).then(array(-4), floats(2, 3))
-
-    for name in ("ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"):
-        yield builtin(f"STABLEHLO_{name}", [x, x.like(2, 3)])
-    for name in ("AND", "SHIFT_LEFT"):
-        yield builtin(f"STABLEHLO_{name}", [given([5, -6, 7]), given([1, 3, 4])])
-    for low, high, inner in [([1, 0], [0, 2], [0, 0]), ([-1, 2], [1, -2], [2, 1])]:
-        yield builtin("STABLEHLO_PAD", [x, fixed(0.5)], edge_padding_low=low, edge_padding_high=high, interior_padding=inner)

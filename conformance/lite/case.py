@@ -7,6 +7,7 @@
 
 import json
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -35,6 +36,7 @@ class LiteCase:
     models: dict[str, bytes]
     runs: list[list[np.ndarray]]
     signatures: dict[int, str] = field(default_factory=dict)  # By run, where that is not the default.
+    oracle: Callable[..., Any] | None = None
     is_rejected: bool = False
     needs_newer: bool = False
     needs_default_kernels: bool = False
@@ -66,6 +68,11 @@ class LiteCase:
         self.expectation["reason"] = reason
         return self
 
+    def answered_by(self, function: Callable[..., Any]) -> Self:
+        """PyPI's LiteRT has no Flex ops, so TensorFlow runs the function that was converted."""
+        self.oracle = function
+        return self
+
     def differs(self, by: float, reason: str) -> Self:
         self.expectation |= {"differs_by": by, "reason": reason}
         return self
@@ -78,14 +85,16 @@ class LiteCase:
         self.expectation["random"] = True
         return self
 
-    def record(self) -> Files:
+    def record(self, list_builtins: bool = True) -> Files:
         model = next(iter(self.models.values()))
-        facts = {"summary": self.summary, "builtins": builtins_used(model), **self.expectation}
+        facts = {"summary": self.summary, "builtins": builtins_used(model) if list_builtins else {}, **self.expectation}
         return {"case.json": json.dumps({**facts, "models": list(self.models), "runs": self.answers(model)}).encode(), **self.models}
 
     def answers(self, model: bytes) -> list[dict[str, object]]:
         try:
             interpreter = load(model, self.needs_newer, self.needs_default_kernels)
+            if self.oracle:
+                return [answer_as(interpreter, feeds, self.oracle) for feeds in self.runs]
             runs = [answer(interpreter, feeds, self.signatures.get(i, "")) for i, feeds in enumerate(self.runs)]
         except REJECTIONS as error:
             if not self.is_rejected:
@@ -120,6 +129,12 @@ def answer(interpreter: Any, feeds: list[np.ndarray], signature: str = "") -> di
         outputs = {runner.get_output_details()[key]["name"]: value for key, value in runner(**inputs).items()}
         return encode_run(inputs, outputs) | {"signature": signature}
     return encode_run(*invoke(interpreter, feeds))
+
+
+def answer_as(interpreter: Any, feeds: list[np.ndarray], function: Callable[..., Any]) -> dict[str, object]:
+    results = [result.numpy() for result in tf.nest.flatten(function(*map(tf.constant, feeds)))]
+    inputs, outputs = ([port["name"] for port in ports] for ports in (interpreter.get_input_details(), interpreter.get_output_details()))
+    return encode_run(dict(zip(inputs, feeds, strict=True)), dict(zip(outputs, results, strict=True)))
 
 
 def invoke(interpreter: Any, feeds: list[np.ndarray]) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:

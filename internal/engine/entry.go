@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -103,6 +104,14 @@ func (e *Entry) Optimized(ctx context.Context) (module *ir.Module, err error) {
 		return nil
 	})
 	return module, err
+}
+
+// Written returns the names of the resources that e writes, sorted. It needs an entry that has been compiled.
+func (e *Entry) Written() []string {
+	if e.compiled.Load() == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(e.imported.usage.written))
 }
 
 func (e *Entry) withProgram(ctx context.Context, use func(*compiled) error) error {
