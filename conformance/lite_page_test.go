@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tflite/builtin"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 )
+
+var update = flag.Bool("update", false, "rewrite the pages of supported ops")
 
 const (
 	builtinsPath = "../docs/tflite-ops.md"

@@ -1,5 +1,6 @@
 """Whole .tflite models: control flow, state, signatures and compact weights."""
 
+import itertools
 import tempfile
 from collections.abc import Iterator
 from typing import Any
@@ -20,9 +21,8 @@ def cases() -> Iterator[LiteCase]:
     yield from state()
     yield from compact_weights()
     yield from recurrent_layers()
-    for seed in range(6):
-        for form in ("float32", "int8"):
-            yield converted(Network(seed), Network(seed).feed, form=form)
+    for network, form in itertools.product(map(Network, range(6)), ("float32", "int8")):
+        yield converted(network, network.feed, form=form)
 
 
 def control_flow() -> Iterator[LiteCase]:

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 MOST_ELEMENTS = 2000
+LEAST_RANGE = 0.05  # LiteRT aborts on the scales that a tensor with no range is given.
 
 
 class Network:
@@ -18,15 +19,19 @@ class Network:
         self.rng = np.random.default_rng(seed)
         self.feed = self.floats(self.pick(1, 1, 2), self.between(3, 10), self.between(3, 10), self.pick(1, 3, 4, 8, 17))
         self.made: list[tf.Tensor] = []
+        self.is_kept: dict[int, bool] = {}
+        self(tf.constant(self.feed))  # This eager run decides which steps are kept.
 
     def __call__(self, x: tf.Tensor) -> list[tf.Tensor]:
         self.rng, self.made = np.random.default_rng([self.seed, 1]), [x]
         steps = [self.convolve] * 3 + [self.combine, self.activate, self.move] * 2 + [self.pool, self.reduce, self.multiply, self.resize]
-        for _ in range(self.between(4, 10)):
+        for step in range(self.between(4, 10)):
             y = self.pick(*steps)(self.made[-1])
-            if y.shape.num_elements() <= MOST_ELEMENTS:
+            if step not in self.is_kept:
+                self.is_kept[step] = y.shape.num_elements() <= MOST_ELEMENTS and np.ptp(y) > LEAST_RANGE
+            if self.is_kept[step]:
                 self.made.append(y)
-        return [self.made[-1], self.made[len(self.made) // 2]] if len(self.made) > 3 else [self.activate(self.convolve(x))]
+        return [self.made[-1], self.made[len(self.made) // 2]] if len(self.made) > 3 else [self.convolve(self.made[-1])]
 
     def pick(self, *choices: Any) -> Any:
         return choices[self.rng.integers(len(choices))]
@@ -80,7 +85,7 @@ class Network:
             lambda: tf.transpose(x, [0, *(1 + self.rng.permutation(3))]),
             lambda: tf.reshape(x, [x.shape[0], x.shape[2], x.shape[3], x.shape[1]]),
             lambda: tf.pad(x, paddings, self.pick("CONSTANT", "SYMMETRIC")),
-            lambda: tf.concat([x, self.activate(x)], axis),
+            lambda: tf.concat([x, self.pick(tf.tanh, tf.sigmoid, tf.abs)(x)], axis),
             lambda: x[:, ::2, x.shape[2] // 2 :],
             lambda: tf.gather(x, self.rng.integers(x.shape[axis], size=3), axis=axis),
             lambda: tf.stack(tf.unstack(x, axis=1), axis),

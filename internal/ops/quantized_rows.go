@@ -176,6 +176,14 @@ func inferRoundToInt8(op *ir.Op) (_ []ir.Type, err error) {
 	return []ir.Type{x}, cmp.Or(err, wantDType("the input", op.Args[0], tensor.Float32))
 }
 
+// zeroPointOf places a range of 255 steps. Which end it counts from decides a tie.
+func zeroPointOf(low, high float64) float64 {
+	if 128-low < 127+high {
+		return math.Round(-128 - low)
+	}
+	return math.Round(127 - high)
+}
+
 func evalRoundToInt8(c *Call) error {
 	x, out, shape := valuesOf[float32](c.In(0)), valuesOf[float32](c.Out(0)), c.In(0).Shape()
 	axis, err := resolveAxis(c.Op.Attrs.Int("axis"), len(shape))
@@ -185,7 +193,7 @@ func evalRoundToInt8(c *Call) error {
 		scale, gain, zeroPoint := max(-low, high)/127, 127/max(-low, high), 0.0
 		if c.Op.Attrs.Bool("asymmetric") {
 			exact := (float64(high) - float64(low)) / 255
-			scale, gain, zeroPoint = float32(exact), 1/float32(exact), math.Round(-128-float64(low)/exact)
+			scale, gain, zeroPoint = float32(exact), 1/float32(exact), zeroPointOf(float64(low)/exact, float64(high)/exact)
 		}
 		if low == high {
 			gain, zeroPoint = 0, 0
