@@ -6,6 +6,7 @@
 """
 
 import json
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from record import CaseError
 
 warnings.filterwarnings("ignore", r"\s*Warning: tf.lite.Interpreter is deprecated")
 
+VERSION_SLOT = 8  # Within the vtable of an OperatorCode.
 REJECTIONS = (RuntimeError, ValueError)
 BUILTIN_NAMES = {number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()}
 TYPE_NAMES = {number: name.lower() for name, number in vars(schema.TensorType).items() if name.isupper()}
@@ -117,9 +119,20 @@ def load(model: bytes, newer: bool = False, default_kernels: bool = False) -> An
         if not default_kernels:
             return interpreter(model_content=model, experimental_op_resolver_type=kinds.BUILTIN_REF)
     except ValueError as error:
-        if "Didn't find op" not in str(error):
+        if not (missing := re.search(r"Didn't find op for builtin opcode '(\w+)' version '(\d+)'", str(error))):
             raise
+        if missing[2] != "1":  # The reference kernel runs later versions than it is registered for.
+            return load(with_first_version(model, missing[1]), newer)
     return interpreter(model_content=model, experimental_op_resolver_type=kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+
+
+def with_first_version(model: bytes, name: str) -> bytes:
+    changed = bytearray(model)
+    root = schema.Model.GetRootAs(changed)
+    for code in map(root.OperatorCodes, range(root.OperatorCodesLength())):
+        if BUILTIN_NAMES[max(code.BuiltinCode(), code.DeprecatedBuiltinCode())] == name and code.Version() != 1:
+            changed[code._tab.Pos + code._tab.Offset(VERSION_SLOT)] = 1
+    return bytes(changed)
 
 
 def answer(interpreter: Any, feeds: list[np.ndarray], signature: str = "") -> dict[str, object]:

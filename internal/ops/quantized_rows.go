@@ -193,7 +193,7 @@ func evalRoundToInt8(c *Call) error {
 		scale, gain, zeroPoint := max(-low, high)/127, 127/max(-low, high), 0.0
 		if c.Op.Attrs.Bool("asymmetric") {
 			exact := (float64(high) - float64(low)) / 255
-			scale, gain, zeroPoint = float32(exact), 1/float32(exact), zeroPointOf(float64(low)/exact, float64(high)/exact)
+			scale, gain, zeroPoint = float32(exact), float32(1/exact), zeroPointOf(float64(low)/exact, float64(high)/exact)
 		}
 		if low == high {
 			gain, zeroPoint = 0, 0
