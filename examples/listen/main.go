@@ -21,7 +21,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/skerry-ml/skerry"
-	"github.com/skerry-ml/skerry/internal/wav" // Any decoder will do.
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -83,7 +82,7 @@ func (l listener) newStream(ctx context.Context) (*skerry.Signature, error) {
 
 // listen plays the first channel of a file, with silence to the end of the last frame.
 func (l listener) listen(ctx context.Context, file []byte, report func(sound)) error {
-	audio, err := wav.Decode(file)
+	audio, rate, err := decodeWAV(ctx, file)
 	if err != nil {
 		return err
 	}
@@ -91,16 +90,13 @@ func (l listener) listen(ctx context.Context, file []byte, report func(sound)) e
 	if err != nil {
 		return err
 	}
-	inputs, frame, err := inputsFor(stream, audio.Rate)
+	inputs, frame, err := inputsFor(stream, rate)
 	if err != nil {
 		return err
 	}
 	outputs, played := skerry.Tensors{}, 0 // RunInto fills the same tensors again for each frame.
-	for samples := range slices.Chunk(audio.Samples, len(frame)*audio.Channels) {
-		clear(frame)
-		for i := range len(samples) / audio.Channels {
-			frame[i] = samples[i*audio.Channels]
-		}
+	for samples := range slices.Chunk(audio, len(frame)) {
+		clear(frame[copy(frame, samples):])
 		if err := stream.RunInto(ctx, inputs, outputs); err != nil {
 			return err
 		}
@@ -109,18 +105,18 @@ func (l listener) listen(ctx context.Context, file []byte, report func(sound)) e
 			return errors.New("the model's first output must hold float32 scores")
 		}
 		best := slices.Max(scores)
-		report(sound{float64(played) / float64(audio.Rate), slices.Index(scores, best), best})
+		report(sound{float64(played) / float64(rate), slices.Index(scores, best), best})
 		played += len(frame)
 	}
 	return nil
 }
 
 // inputsFor makes a model's inputs, and returns the memory of its samples too.
-func inputsFor(stream *skerry.Signature, rate int) (inputs skerry.Tensors, frame []float32, err error) {
+func inputsFor(stream *skerry.Signature, rate int32) (inputs skerry.Tensors, frame []float32, err error) {
 	inputs = skerry.Tensors{}
 	for _, port := range stream.Inputs() {
 		if shape, _ := port.Shape(); port.DType() == tensor.Int32 {
-			inputs[port.Name()] = tensor.Scalar(int32(rate))
+			inputs[port.Name()] = tensor.Scalar(rate)
 		} else {
 			inputs[port.Name()] = tensor.Zeros(tensor.Float32, shape...)
 			frame, _ = tensor.Values[float32](inputs[port.Name()])
