@@ -22,7 +22,7 @@ func (s *Signature) Name() string { return s.entry.Name }
 func (s *Signature) Inputs() []Port { return portsOf(s.entry.Inputs) }
 
 // Outputs lists the outputs, always in the same order.
-func (s *Signature) Outputs() []Port { return portsOf(s.entry.Outputs) }
+func (s *Signature) Outputs() []Port { return portsOf(s.entry.CheckedOutputs()) }
 
 // Run computes every output. It neither writes nor keeps the inputs. The results belong to the
 // caller, and share memory with nothing.

@@ -124,8 +124,9 @@ func (m *model) inspected(ctx context.Context) ([]*engine.Entry, error) {
 
 // inspectEntry fails only if the model is damaged.
 func inspectEntry(ctx context.Context, entry *engine.Entry, shapes shapeFlag) (entryReport, error) {
-	report := entryReport{Name: entry.Name, Inputs: portReports(entry.Inputs), Outputs: portReports(entry.Outputs)}
-	if _, err := entry.Optimized(ctx); errors.Is(err, fault.ErrCorrupt) {
+	_, err := entry.Optimized(ctx)
+	report := entryReport{Name: entry.Name, Inputs: portReports(entry.Inputs), Outputs: portReports(entry.CheckedOutputs())}
+	if errors.Is(err, fault.ErrCorrupt) {
 		return report, err
 	} else if err != nil {
 		report.obstacles = obstaclesOf(err)

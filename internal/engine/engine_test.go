@@ -164,3 +164,31 @@ func TestInitRunsOnceAndEveryStateStartsFromIt(t *testing.T) {
 		}
 	}
 }
+
+// misstated is text IR whose signatures claim that every output is a scalar.
+type misstated struct{ format.Source }
+
+func (s misstated) Signatures() []format.Signature {
+	signatures := s.Source.Signatures()
+	for _, signature := range signatures {
+		for i, port := range signature.Outputs {
+			signature.Outputs[i].Type = ir.Static(port.Type.DType)
+		}
+	}
+	return signatures
+}
+
+func TestOutputsHaveTheShapesThatTheOpsGive(t *testing.T) {
+	model := must(engine.New(t.Context(), engine.Config{}, func() (format.Source, error) {
+		source, err := open.Bytes([]byte(`skerry.ir 1
+			func @main(%x "x": float32[n,3]) {
+				%y = add %x, %x
+				return "y" %y
+			}`), open.Options{})
+		return misstated{source}, err
+	}))
+	defer model.Close()
+	if got := engine.Describe(must(model.Signature(t.Context(), "")).CheckedOutputs()[0].Type); got != "float32[?,3]" {
+		t.Errorf("got %s, want float32[?,3]", got)
+	}
+}

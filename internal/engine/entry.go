@@ -22,6 +22,7 @@ type Entry struct {
 	turn     chan struct{} // Whoever has filled it may import and compile.
 	imported *imported
 	compiled atomic.Pointer[compiled]
+	outputs  atomic.Pointer[[]format.Port] // See CheckedOutputs.
 }
 
 // imported is an entry in canonical form, with all of its variables.
@@ -170,6 +171,7 @@ func (e *Entry) adopt(ctx context.Context, module *ir.Module) error {
 			return err
 		}
 	}
+	e.outputs.Store(new(corrected(e.Outputs, results)))
 	e.imported = &imported{module, usageOf(module), results}
 	e.model.addWritten(e.imported.usage.written)
 	return nil

@@ -14,6 +14,24 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
+// CheckedOutputs returns the outputs as the file states them, but for the types that importing e has proved wrong.
+func (e *Entry) CheckedOutputs() []format.Port {
+	if outputs := e.outputs.Load(); outputs != nil {
+		return *outputs
+	}
+	return e.Outputs
+}
+
+func corrected(stated, inferred []format.Port) []format.Port {
+	ports := slices.Clone(stated)
+	for i, port := range inferred {
+		if _, agree := ports[i].Type.Merge(port.Type); !agree {
+			ports[i] = port
+		}
+	}
+	return ports
+}
+
 // bindInputs checks inputs against e's ports, and makes them w's arguments.
 func (e *Entry) bindInputs(w *exec.Workspace, inputs map[string]*tensor.Tensor) error {
 	given := 0
