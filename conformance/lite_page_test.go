@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -13,8 +12,6 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tflite/builtin"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 )
-
-var update = flag.Bool("update", false, "rewrite the pages of supported ops")
 
 const (
 	builtinsPath = "../docs/tflite-ops.md"

@@ -192,14 +192,14 @@ func evalRoundToInt8(c *Call) error {
 		low, high := min(slices.Min(group), 0), max(slices.Max(group), 0)
 		scale, gain, zeroPoint := max(-low, high)/127, 127/max(-low, high), 0.0
 		if c.Op.Attrs.Bool("asymmetric") {
-			exact := (float64(high) - float64(low)) / 255
-			scale, gain, zeroPoint = float32(exact), float32(1/exact), zeroPointOf(float64(low)/exact, float64(high)/exact)
+			exact := float64(high-low) / 255
+			scale, gain, zeroPoint = float32(exact), 1/float32(exact), zeroPointOf(float64(low)/exact, float64(high)/exact)
 		}
 		if low == high {
 			gain, zeroPoint = 0, 0
 		}
 		mapInto(out[start:], group, func(v float32) float32 {
-			q := math.Round(float64(float32(v*gain) + float32(zeroPoint)))
+			q := math.Round(float64(v*gain)) + zeroPoint
 			return scale * float32(min(max(q, math.MinInt8), math.MaxInt8)-zeroPoint)
 		})
 	}
