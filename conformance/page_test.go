@@ -101,7 +101,9 @@ func TestPageOfOps(t *testing.T) {
 	c := catalogue{map[string]map[string]bool{}, map[string]map[string]float64{}}
 	for _, family := range families(t) {
 		for _, recorded := range readFamily(t, family) {
-			c.add(recorded)
+			if recorded.Builtins == nil { // The .tflite cases have a page of their own.
+				c.add(recorded)
+			}
 		}
 	}
 	listed := strings.Fields(string(readFile(t, "ops.txt")))
