@@ -57,7 +57,7 @@ func TestChainsOfLayers(t *testing.T) {
 	for seed := range uint64(240) {
 		g := newGraph(seed)
 		image := pick(g, []int{40}, []int{19, 6}, []int{13, 14}, []int{24, 3}, []int{7, 3, 4})
-		values := []*ir.Value{g.input(slices.Concat([]int{pick(g, 1, 1, 3)}, image, []int{pick(g, 3, 8)})...)}
+		values := []*ir.Value{g.scattered(slices.Concat([]int{pick(g, 1, 1, 3)}, image, []int{pick(g, 1, 3, 8)})...)}
 		for range 2 + g.random.IntN(5) {
 			values = append(values, g.layer(values[len(values)-1], values))
 		}

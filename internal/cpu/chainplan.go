@@ -20,13 +20,18 @@ func (l *lowering) chain() {
 		chain *chainJob     // The one that ends here, if any.
 		bands int
 	}
-	stages, best := l.stages(), make([]choice, len(l.steps)+1)
+	stages, best, known := l.stages(), make([]choice, len(l.steps)+1), map[chainKey]choice{}
 	for end := 1; end <= len(l.steps); end++ {
 		best[end].saved = best[end-1].saved
 		for start := end - 2; start >= max(end-longestChain, 0) && l.mayLead(stages[start:end], start); start-- {
 			c := &chainJob{stages: stages[start:end]}
-			if bands, saved := l.bestBands(c); best[start].saved+saved > best[end].saved {
-				best[end] = choice{best[start].saved + saved, c, bands}
+			like, ok := known[c.key()]
+			if !ok {
+				like.bands, like.saved = l.bestBands(c)
+				known[c.key()] = like
+			}
+			if like.bands > 0 && like.bands <= c.grains() && best[start].saved+like.saved > best[end].saved {
+				best[end] = choice{best[start].saved + like.saved, c, like.bands}
 			}
 		}
 	}
@@ -49,6 +54,16 @@ func (l *lowering) chain() {
 		}
 	}
 	l.steps = steps
+}
+
+// A chainKey is equal for chains that are likely to gain alike, as those of a network's repeated blocks do.
+type chainKey [longestChain][2]int64
+
+func (c *chainJob) key() (key chainKey) {
+	for i, s := range c.stages {
+		key[i] = [2]int64{int64(s.lines), s.flops + s.step.bytes}
+	}
+	return key
 }
 
 // stages returns each step as a stage. Those that cannot be one have no lines.
@@ -78,6 +93,9 @@ func (l *lowering) mayLead(stages []stage, first int) bool {
 		return false
 	}
 	own := lead.result.buffer
+	if l.bands == 0 && l.timeHandingOn(lead, stages[1]) < 10*stageOverhead {
+		return false
+	}
 	readsResult := func(s stage) bool {
 		return slices.ContainsFunc(s.reads, func(r reach) bool { return r.buffer == last.result.buffer })
 	}
@@ -99,14 +117,21 @@ func (l *lowering) bestBands(c *chainJob) (best int, saved time.Duration) {
 	if l.bands > 0 {
 		return min(l.bands, c.grains()), time.Duration(len(c.stages)-1) * time.Duration(len(c.stages))
 	}
-	apart, least := l.timeApart(c), time.Duration(0)
-	for bands := l.threads; bands <= c.grains(); bands = ceilDiv(bands*4/3+1, l.threads) * l.threads {
-		elapsed, windows := l.timeChained(c, bands)
-		if windows <= l.cacheBytes*4 && (best == 0 || elapsed < least) {
-			best, least = bands, elapsed
+	var apart, least time.Duration
+	handedOn := 0
+	for i, s := range c.stages {
+		if apart += s.cost; i+1 < len(c.stages) {
+			apart, handedOn = apart+l.timeHandingOn(s, c.stages[i+1]), handedOn+s.result.buffer.bytes
 		}
-		if windows < l.cacheBytes/16 {
+	}
+	apart /= time.Duration(l.threads)
+	for _, windowBytes := range []int{l.cacheBytes, l.cacheBytes / 2, l.cacheBytes / 4, l.cacheBytes / 8} {
+		bands := min(ceilDiv(ceilDiv(handedOn, windowBytes), l.threads)*l.threads, c.grains())
+		if bands < l.threads {
 			break
+		}
+		if elapsed, windows := l.timeChained(c, bands); windows <= l.cacheBytes*4 && (best == 0 || elapsed < least) {
+			best, least = bands, elapsed
 		}
 	}
 	if best == 0 {
@@ -122,15 +147,9 @@ func (d *device) spilling(bytes, workingSet int) time.Duration {
 	return time.Duration(float64(bytes) * min(max(share, 0), 1) / farBytesPerNanosecond)
 }
 
-func (l *lowering) timeApart(c *chainJob) (total time.Duration) {
-	for i, s := range c.stages {
-		total += s.cost
-		if i+1 < len(c.stages) { // Its result is fetched, written back, and fetched again.
-			workingSet := int(max(s.step.bytes, c.stages[i+1].step.bytes)) / l.threads
-			total += l.spilling(3*s.result.buffer.bytes, workingSet)
-		}
-	}
-	return total / time.Duration(l.threads)
+// timeHandingOn returns what it costs for a stage's result to be fetched, written back, and fetched again.
+func (l *lowering) timeHandingOn(from, to stage) time.Duration {
+	return l.spilling(3*from.result.buffer.bytes, int(max(from.step.bytes, to.step.bytes))/l.threads)
 }
 
 // timeChained estimates from a band in the middle. It also returns the size of the windows.
@@ -138,7 +157,8 @@ func (l *lowering) timeChained(c *chainJob, bands int) (elapsed time.Duration, w
 	lines := c.cut(bands/2, bands)
 	grains := c.grains()
 	unevenness := float64(ceilDiv(grains, l.threads)*l.threads) / float64(grains)
-	var passing, shared, handedOn int // In bytes: what one band alone touches outside, and what every band reads.
+	// In bytes: what one band alone touches outside, what every band reads, and the intermediate results.
+	passing, shared, handedOn := c.stages[len(c.stages)-1].result.bytes(lines).size(), 0, 0
 	for i, share := range c.shares(lines, nil) {
 		s := &c.stages[i]
 		own := float64(lines.size()) / float64(c.stages[len(c.stages)-1].lines)
@@ -149,13 +169,14 @@ func (l *lowering) timeChained(c *chainJob, bands int) (elapsed time.Duration, w
 			handedOn += s.result.buffer.bytes
 			elapsed += time.Duration(float64(s.result.buffer.bytes) * repeated * float64(bands) / nearBytesPerNanosecond)
 		}
-		for _, r := range append(slices.Clip(s.reads), s.result) {
-			switch bytes := r.bytes(span{0, s.lines}); {
-			case share.lines.isEmpty() || slices.ContainsFunc(c.stages[:len(c.stages)-1], func(s stage) bool { return s.result.buffer == r.buffer }):
-			case r.bytes(share.lines) == bytes && bands > 1:
+		for _, r := range s.reads {
+			if share.lines.isEmpty() || slices.ContainsFunc(c.stages[:i], func(s stage) bool { return s.result.buffer == r.buffer }) {
+				continue
+			}
+			if bytes := r.bytes(share.lines); bands > 1 && bytes == r.bytes(span{0, s.lines}) {
 				shared += bytes.size()
-			default:
-				passing += r.bytes(share.lines).size()
+			} else {
+				passing += bytes.size()
 			}
 		}
 	}

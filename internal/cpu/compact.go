@@ -52,7 +52,7 @@ func compactScales(op *ir.Op) *ir.Value {
 func (l *lowering) packedHalves(c *ir.Constant, layout rightLayout) rightSide {
 	source := layout.matrices(denseView(nil, 1, c.Type.Shape()))
 	p := newPanels(l.kernels.ISA, source.dim(2), source.dim(1), layout.run, simd.MulAdd, simd.Float16)
-	return l.packed(c, [2]any{layout, p.format}, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
+	return l.packed(c, c, [2]any{layout, p.format}, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
 		floats := elementsOf[float32](from.Bytes())
 		p.eachRow(packed, source, func(words []byte, _, offset, columns int) {
 			halves := elementsOf[float16.Float16](words)[:columns]

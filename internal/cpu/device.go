@@ -56,7 +56,7 @@ func New(options Options) exec.Device {
 	d := &device{
 		kernels:    kernel.NewLibrary(options.ISA),
 		threads:    min(cmp.Or(options.Threads, math.MaxInt), runtime.GOMAXPROCS(0)),
-		cacheBytes: cmp.Or(options.CacheBytes, max(cpuid.CPU.Cache.L2, 0), unreportedCache),
+		cacheBytes: cmp.Or(options.CacheBytes, 0<<10, max(cpuid.CPU.Cache.L2, 0), unreportedCache),
 	}
 	if !options.NoWinograd {
 		d.tilings = []*kernel.Tiling{kernel.OneTap, kernel.TwoOutputs, kernel.FourOutputs}

@@ -147,7 +147,7 @@ func (l *lowering) convert(to, from encodedView, dtype tensor.DType) {
 
 func (l *lowering) constantFloats(c *ir.Constant, offset int) view {
 	shape := c.Type.Shape()
-	floats := l.derivedBuffer(c, offset, product(shape)*floatSize, func(derived []byte, from *tensor.Tensor) {
+	floats := l.derivedBuffer(c, c, offset, product(shape)*floatSize, func(derived []byte, from *tensor.Tensor) {
 		for i := range from.Len() {
 			elementsOf[float32](derived)[i] = float32(ops.IntAt(from, i) + offset)
 		}

@@ -34,7 +34,7 @@ func (g *graph) quantization(dtype tensor.DType, scale float64) ir.Type {
 }
 
 func (g *graph) quantized(dtype tensor.DType, shape ...int) *ir.Value {
-	return g.Relabel(g.feed(g.bits(dtype, shape...)), g.quantization(dtype, 1).Quant)
+	return g.Relabel(g.scatteredAs(func(shape ...int) *ir.Value { return g.feed(g.bits(dtype, shape...)) }, shape), g.quantization(dtype, 1).Quant)
 }
 
 // weighted adds a quantized op with weights whose output channels lie along an axis.

@@ -65,7 +65,7 @@ func TestMatMulBatchesAndTransposes(t *testing.T) {
 			if transposed {
 				rows, columns = columns, rows
 			}
-			return pick(g, g.input, g.weights)(append(slices.Clone(pick(g, batches...)), rows, columns)...)
+			return pick(g, g.scattered, g.weights)(append(slices.Clone(pick(g, batches...)), rows, columns)...)
 		}
 		b.check(g, g.activate(g.MatMul(side(seed&1 != 0, rows, depth), side(seed&2 != 0, depth, columns), seed&1 != 0, seed&2 != 0)))
 	}
@@ -89,19 +89,34 @@ func (g *graph) window(rank, longest int) (attrs ir.Attrs, window, input []int) 
 	return ir.Attrs{"strides": strides, "dilations": dilations, "padding": padding, "pads": pads}, window, input
 }
 
+// scattered returns an input that may lie in memory with its axes in any order, and one of them reversed.
+func (g *graph) scattered(shape ...int) *ir.Value { return g.scatteredAs(g.input, shape) }
+
+func (g *graph) scatteredAs(input func(shape ...int) *ir.Value, shape []int) *ir.Value {
+	if g.random.IntN(2) == 0 || len(shape) == 0 {
+		return input(shape...)
+	}
+	order, stored := g.random.Perm(len(shape)), make([]int, len(shape))
+	for axis, from := range order {
+		stored[from] = shape[axis]
+	}
+	x := g.Transpose(input(stored...), order...)
+	return pick(g, x, g.Op(ops.Reverse, nil, x, g.Ints(g.random.IntN(len(shape)))))
+}
+
 func TestConvolutions(t *testing.T) {
 	b := newBench(t)
 	for seed := range uint64(300) {
 		g := newGraph(seed)
 		attrs, window, input := g.window(pick(g, 1, 2, 2, 2, 3), 36)
-		groups, depth, outputs := 1, pick(g, 1, 3, 4, 9), pick(g, edges[:17]...)
+		groups, depth, outputs := 1, pick(g, 1, 1, 3, 4, 9), pick(g, edges[:17]...)
 		switch seed % 3 {
 		case 1:
 			groups, depth, outputs = pick(g, edges[1:12]...), 1, pick(g, 1, 1, 1, 2)
 		case 2:
 			groups, outputs = pick(g, 2, 3), pick(g, edges[:8]...)
 		}
-		x := g.input(slices.Concat([]int{pick(g, 1, 2)}, input, []int{groups * depth})...)
+		x := g.scattered(slices.Concat([]int{pick(g, 1, 2)}, input, []int{groups * depth})...)
 		filter := pick(g, g.weights, g.weights, g.input)(append(window, depth, groups*outputs)...)
 		for _, kernel := range b.check(g, g.activate(g.Op(ops.Conv, attrs, x, filter))) {
 			if kernel[:4] == "refe" {

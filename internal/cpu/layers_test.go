@@ -45,7 +45,7 @@ func TestResizes(t *testing.T) {
 	b := newBench(t)
 	for seed := range uint64(60) {
 		g := newGraph(seed)
-		x := g.input(pick(g, 1, 2), 1+g.random.IntN(9), 1+g.random.IntN(9), pick(g, 1, 3, 16, 17, 300))
+		x := g.scattered(pick(g, 1, 2), 1+g.random.IntN(9), 1+g.random.IntN(9), pick(g, 1, 3, 16, 17, 300))
 		b.checkOptimized(g, g.Resize(x, g.Ints(1+g.random.IntN(12), 1+g.random.IntN(12)), pick(g, "nearest", "bilinear"), seed%3 == 0, seed%3 == 1))
 	}
 }
@@ -90,4 +90,14 @@ func evaluated(t *testing.T, build func(*graph) *ir.Value) *tensor.Tensor {
 		t.Fatal(err)
 	}
 	return results[0].(*tensor.Tensor)
+}
+
+func TestEnormousWindowsCompileAtOnce(t *testing.T) {
+	const far = 1 << 29
+	b, g := newBench(t), newGraph(1)
+	x := g.input(1, 2, 2, 2)
+	padded := ir.Attrs{"strides": []int{far, far}, "padding": "explicit", "pads": []int{far, far, far, far}}
+	b.check(g, g.Op(ops.AvgPool, ir.Attrs{"window": []int{far, 1}, "strides": []int{1, 1}, "padding": "same"}, x),
+		g.Op(ops.Conv, padded, x, g.weights(2, 2, 2, 3)),
+		g.Op(ops.Conv, ir.Attrs{"strides": []int{1, 1}, "dilations": []int{1, far}, "padding": "same"}, x, g.weights(1, 3, 1, 2)))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -78,10 +79,10 @@ func (p *panels) eachRow(packed []byte, source view, visit func(words []byte, pa
 	}
 }
 
-// packed returns matrices of this outer shape that fill packs from c. Every plan of the model shares them.
-func (l *lowering) packed(c *ir.Constant, key any, p panels, outer []int, fill func(packed []byte, from *tensor.Tensor)) rightSide {
+// packed returns matrices of this outer shape that fill packs from source. Every plan that has c shares them.
+func (l *lowering) packed(c, source *ir.Constant, key any, p panels, outer []int, fill func(packed []byte, from *tensor.Tensor)) rightSide {
 	shape := append(slices.Clone(outer), p.matrixBytes())
-	all := denseView(l.derivedBuffer(c, key, product(shape), fill), 1, shape)
+	all := denseView(l.derivedBuffer(c, source, key, product(shape), fill), 1, shape)
 	return rightSide{panels: p, matrices: all.drop(all.rank() - 1), memory: all}
 }
 
@@ -89,12 +90,40 @@ func (l *lowering) packedFloats(c *ir.Constant, layout rightLayout) rightSide {
 	source := layout.matrices(viewOf(nil, c.Type))
 	p := newPanels(l.kernels.ISA, source.dim(2), source.dim(1), layout.run, simd.MulAdd, simd.Word)
 	layout.run = 0 // It makes no difference to floats.
-	return l.packed(c, layout, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
+	unscaled, scales := c, []float32(nil)
+	if !layout.transposed {
+		unscaled, scales = unfolded(c)
+	}
+	return l.packed(c, unscaled, layout, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
 		bytes := from.Bytes()
 		p.eachRow(packed, source, func(words []byte, _, offset, columns int) {
-			copyStrided[[floatSize]byte](unsafe.Pointer(&words[0]), unsafe.Pointer(&bytes[offset]), floatSize, source.stride(1), columns)
+			if scales == nil {
+				copyStrided[[floatSize]byte](unsafe.Pointer(&words[0]), unsafe.Pointer(&bytes[offset]), floatSize, source.stride(1), columns)
+			} else {
+				scale(elementsOf[float32](words)[:columns], elementsOf[float32](bytes[offset:]), scales[offset/floatSize%len(scales):])
+			}
 		})
 	})
+}
+
+// unfolded returns the weights that c was made from by scaling each column, and the scales, or else
+// c and nil. Scaling them as they are packed spares loading a pass over the weights, and a copy.
+func unfolded(c *ir.Constant) (weights *ir.Constant, scales []float32) {
+	if c.Recipe == nil || c.Recipe.Code != ops.Mul {
+		return c, nil
+	}
+	x, factors, columns := c.Recipe.Args[0], c.Recipe.Args[1], c.Type.Dim(-1)
+	if !x.Type.SameShape(c.Type) || factors.Type.Rank() == 0 || factors.Type.Count() != columns || factors.Type.Dim(-1) != columns {
+		return c, nil
+	}
+	return x.Constant, elementsOf[float32](factors.Constant.Tensor().Bytes())
+}
+
+func scale(out, values, scales []float32) {
+	values, scales = values[:len(out)], scales[:len(out)]
+	for i := range out {
+		out[i] = values[i] * scales[i]
+	}
 }
 
 // packedIntegers packs constant bytes less their zero point, which makes some too wide for a byte.
@@ -107,7 +136,7 @@ func (l *lowering) packedIntegers(weights *ir.Value, layout rightLayout, product
 	}
 	p := newPanels(l.kernels.ISA, source.dim(2), source.dim(1), layout.run, product, format)
 	key := [3]any{layout, product, zeroPointOf(weights)}
-	return l.packed(weights.Constant, key, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
+	return l.packed(weights.Constant, weights.Constant, key, p, source.shape[:source.rank()-2], func(packed []byte, from *tensor.Tensor) {
 		if fitsByte {
 			packCentered[int8](&p, packed, from, source, zeroPointOf(weights))
 		} else {

@@ -18,7 +18,7 @@ func (l *lowering) padded(x view, w ops.Window, filler byte) view {
 	for i := range w.Size {
 		shape[1+i] += w.Before[i] + w.After[i]
 	}
-	if _, ok := x.reshape(append(slices.Clone(x.shape[:x.rank()-2]), x.dim(2)*x.dim(1))...); !ok || x.stride(1) != x.size {
+	if lines, ok := x.reshape(append(slices.Clone(x.shape[:x.rank()-2]), x.dim(2)*x.dim(1))...); !ok || !lines.hasDenseRows() {
 		x = l.clone(x)
 	}
 	job := &padJob{x: x, out: l.allocate(x.size, shape...), before: w.Before, filler: filler}

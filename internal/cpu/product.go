@@ -112,7 +112,7 @@ func (j *productJob) cutRows(cacheBytes, threads int) {
 	if j.taps != nil { // Windows overlap.
 		rowBytes = min(rowBytes, j.windows.extent(0).size()/product(j.windows.shape[:j.rowAxes])+floatSize)
 	}
-	j.blockRows = max(smallBlock, cacheBytes*2/5/rowBytes)
+	j.blockRows = max(smallBlock, cacheBytes*40/100/rowBytes)
 	if j.matrixBytes() <= cacheBytes/4 {
 		j.blockRows = smallBlock
 	}

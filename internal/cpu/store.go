@@ -11,8 +11,8 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// derivedBuffer returns so many bytes that fill makes from c, once for each key.
-func (l *lowering) derivedBuffer(c *ir.Constant, key any, size int, fill func(derived []byte, from *tensor.Tensor)) *buffer {
+// derivedBuffer returns so many bytes that fill makes from source, once for each key of c.
+func (l *lowering) derivedBuffer(c, source *ir.Constant, key any, size int, fill func(derived []byte, from *tensor.Tensor)) *buffer {
 	type outcome struct {
 		loaded
 		err error
@@ -23,7 +23,7 @@ func (l *lowering) derivedBuffer(c *ir.Constant, key any, size int, fill func(de
 		made := ir.Derive(c, [2]any{d, key}, func() outcome {
 			bytes, owner, err := d.weights.allocate(size)
 			if err == nil {
-				c.Borrow(func(t *tensor.Tensor) { fill(bytes, t) })
+				source.Borrow(func(t *tensor.Tensor) { fill(bytes, t) })
 			}
 			return outcome{loaded{unsafe.Pointer(unsafe.SliceData(bytes)), owner}, err}
 		})

@@ -76,6 +76,9 @@ func (v view) distinct() int {
 // offsetOf returns the offset of the index-th position along the first axes, in row-major order.
 func (v *view) offsetOf(index, axes int) (offset int) {
 	for axis := axes - 1; index > 0; axis-- {
+		if index < v.shape[axis] { // A division takes as long as a small kernel.
+			return offset + index*v.strides[axis]
+		}
 		offset += index % v.shape[axis] * v.strides[axis]
 		index /= v.shape[axis]
 	}

@@ -12,10 +12,13 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// A kernel.Window is unrolled along its line, so these bound its code.
 const (
+	// A kernel.Window is unrolled along its line, so these bound its code.
 	widestWindow = 4096
 	tileSteps    = 256
+	// Windows that lie mostly on padding could make tables and padded copies of any size.
+	mostTaps    = 1 << 22
+	mostPadding = 1 << 24
 )
 
 // segmentElements keeps a unit of work short.
@@ -30,11 +33,19 @@ func hasWindowKernel(op *ir.Op) bool {
 	if !ok || len(w.Size) == 0 {
 		return false
 	}
-	last := len(w.Size) - 1
-	line := op.Args[0].Type.Dim(-2).Mul(op.Result().Type.Dim(-1))
-	elements, _ := line.Int()
-	fits := w.Size[last] <= widestWindow && elements+w.Strides[last] < math.MaxInt32/floatSize/2
-	return fits || isConv(op) && !isDepthwise(op)
+	from, to, last := op.Args[0].Type.Shape(), op.Result().Type.Shape(), len(w.Size)-1
+	taps, padded := 1.0, 1.0 // Floats cannot overflow.
+	for axis, size := range w.Size {
+		if padded *= float64(from[1+axis]+w.Before[axis]+w.After[axis]) / float64(from[1+axis]); axis < last {
+			taps *= float64(size) * float64(to[1+axis])
+		}
+	}
+	if isConv(op) && !isDepthwise(op) {
+		return (padded-1)*float64(count(op.Args[0])) <= 8*float64(count(op.Args[0]))+mostPadding
+	}
+	reach := float64(from[1+last]+w.Strides[last]) * float64(to[2+last])
+	span := float64(w.Size[last])*float64(w.Dilations[last]) + float64(w.Strides[last])
+	return taps <= mostTaps && span <= widestWindow && reach < math.MaxInt32/floatSize/2
 }
 
 func isConv(op *ir.Op) bool { return op.Code == ops.Conv || op.Code == ops.QuantizedConv }

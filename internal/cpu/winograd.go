@@ -105,10 +105,14 @@ func (l *lowering) winogradFilter(filter *ir.Constant, w *winograd) rightSide {
 	inputs, outputs := shape[len(shape)-2], shape[len(shape)-1]
 	p := newPanels(l.kernels.ISA, inputs, outputs, inputs, simd.MulAdd, simd.Word)
 	down, across := w.down, w.across
-	return l.packed(filter, [2]*kernel.Tiling{down, across}, p, []int{w.points()}, func(packed []byte, from *tensor.Tensor) {
+	unscaled, scales := unfolded(filter)
+	return l.packed(filter, unscaled, [2]*kernel.Tiling{down, across}, p, []int{w.points()}, func(packed []byte, from *tensor.Tensor) {
 		taps, line := elementsOf[float32](from.Bytes()), make([]float32, across.Taps*inputs*outputs)
 		for i := range down.Points() {
 			mix(line, taps, len(line), filterFactors(down, i))
+			for row := 0; scales != nil && row < len(line); row += outputs {
+				scale(line[row:][:outputs], line[row:], scales)
+			}
 			for j := range across.Points() {
 				factors := filterFactors(across, j)
 				p.eachRow(packed[(i*across.Points()+j)*p.matrixBytes():], denseView(nil, 1, []int{inputs, outputs}), func(words []byte, _, offset, columns int) {

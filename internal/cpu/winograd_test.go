@@ -28,8 +28,8 @@ func TestWinogradAtTileEdges(t *testing.T) {
 			pads, shape = append(pads, before, after), append(shape, taps-before-after+g.random.IntN(13))
 		}
 		attrs["pads"] = pads
-		inputs, outputs := pick(g, edges[2:8]...), pick(g, edges[2:11]...)
-		x := g.Op(ops.Conv, attrs, g.input(append(shape, inputs)...), g.Tensor(g.scaled(0.2, append(size, inputs, outputs)...)))
+		inputs, outputs := pick(g, edges[:8]...), pick(g, edges[2:11]...)
+		x := g.Op(ops.Conv, attrs, g.scattered(append(shape, inputs)...), g.Tensor(g.scaled(0.2, append(size, inputs, outputs)...)))
 		if kernels := b.check(g, g.activate(x)); !strings.Contains(strings.Join(kernels, ""), "winograd") {
 			t.Fatalf("seed %d runs %q", seed, kernels)
 		}

@@ -29,14 +29,15 @@ type destination struct {
 }
 
 func (b planner) islandAction(op *ir.Op) (action, error) {
-	a := &islandAction{}
+	a, limit := &islandAction{}, b.program.executor.budget.Limit()
+	for v := range op.Regions[0].Values() { // A device's tables grow with its values, so check before it makes them.
+		if v.Def != nil && v.Constant == nil && sizeOfShape(v.Type.DType, v.Type.Shape()) > min(limit, math.MaxInt/2) {
+			return nil, fault.Limit("a value of %v is over the limit of %d bytes of memory", v.Type, limit)
+		}
+	}
 	for _, v := range op.Results {
 		d := destination{dtype: v.Type.DType, shape: v.Type.Shape(), output: -1, offset: -1}
-		size := sizeOfShape(d.dtype, d.shape)
-		if size > min(b.program.executor.budget.Limit(), math.MaxInt/2) {
-			return nil, fault.Limit("a value of %v is over the limit of %d bytes of memory", v.Type, b.program.executor.budget.Limit())
-		}
-		d.size = int(size)
+		d.size = int(sizeOfShape(d.dtype, d.shape))
 		a.destinations = append(a.destinations, d)
 	}
 	var err error
