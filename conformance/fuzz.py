@@ -4,7 +4,7 @@
     fuzz.py [--first SEED] [--count N] [--keep FOLDER]
 
 A graph that differs is unstable if rounding decides its answer, and otherwise fails.
-The first failures are shrunk, and printed as cases for cases/regressions.py.
+The first failures are shrunk, and printed as Python to paste into a table of cases.
 """
 
 import argparse
@@ -82,6 +82,7 @@ def main() -> int:
     options = parser.parse_args()
     tf.config.threading.set_intra_op_parallelism_threads(1)  # The tensors are small.
     tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})  # It aborts on some functions of free sizes.
     gc.freeze()  # Otherwise much of the time goes to scanning TensorFlow's modules.
 
     seeds = range(options.first, options.first + options.count)

@@ -1,7 +1,7 @@
 """Moves that rearrange elements, and compute shapes."""
 
 from random_graphs.program import Value
-from random_graphs.scope import Misfit, Scope
+from random_graphs.scope import Scope
 
 
 def size_of(s: Scope, x: Value, axis: int) -> str:
@@ -53,11 +53,7 @@ def split(s: Scope) -> None:
     if size in (2, 3) and s.chance(0.5):
         s.add(f"tf.unstack({x}, {size}, {axis})")
     else:
-        first = s.choose(1, 3, 8)
-        parts = s.choose([first, -1], *(n for n in (2, 3, 4) if size % n == 0))
-        if isinstance(parts, list) and any(shape[axis] < first for shape in x.shapes):
-            raise Misfit  # TensorFlow would abort.
-        s.add(f"tf.split({x}, {parts}, {axis})")
+        s.add(f"tf.split({x}, {s.choose([s.choose(1, 3, 8), -1], *(n for n in (2, 3, 4) if size % n == 0))}, {axis})")
 
 
 def pad(s: Scope) -> None:
