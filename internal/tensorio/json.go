@@ -64,10 +64,27 @@ func AppendJSONObject(text []byte, tensors map[string]*tensor.Tensor) ([]byte, e
 		if t.DType().IsComplex() {
 			return nil, fault.Unsupported("JSON cannot hold %q, which is %v; use a .npz file", key, t.DType())
 		}
+		if emptyLists(t.Shape()) > maxEmptyLists {
+			return nil, fault.Limit("%q has the shape %v, which in JSON is over %d empty lists; use a .npz file", key, t.Shape(), maxEmptyLists)
+		}
 		text = append(appendString(text, strings.ToValidUTF8(key, "\ufffd")), ':')
 		text = appendBlock(text, t, t.Shape(), 0, t.Len())
 	}
 	return append(text, '}'), nil
+}
+
+// maxEmptyLists bounds the text of an empty tensor, whose sizes no limit on memory has bounded.
+const maxEmptyLists = 1 << 24
+
+func emptyLists(shape []int) float64 {
+	lists := 1.0
+	for _, size := range shape {
+		if size == 0 {
+			return lists
+		}
+		lists *= float64(size)
+	}
+	return 0
 }
 
 // appendBlock writes the count elements from start, which have this shape.

@@ -153,3 +153,13 @@ func TestDecodeFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAVastEmptyTensorIsNotSpelledOut(t *testing.T) {
+	_, err := AppendJSONObject(nil, map[string]*tensor.Tensor{"y": tensor.Zeros(tensor.Float32, 1<<13, 1<<12, 0)})
+	if !errors.Is(err, fault.ErrLimit) {
+		t.Errorf("got error %v, want one about a limit", err)
+	}
+	if text, err := AppendJSONObject(nil, map[string]*tensor.Tensor{"y": tensor.Zeros(tensor.Float32, 2, 0, 1<<25)}); string(text) != `{"y":[[],[]]}` {
+		t.Errorf("got %s and error %v", text, err)
+	}
+}
