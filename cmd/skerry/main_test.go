@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -123,5 +124,14 @@ func TestTheManualNamesEveryFlag(t *testing.T) {
 				t.Errorf("docs/cli.md lacks %s of skerry %s", word, command)
 			}
 		}
+	}
+}
+
+func TestTimeoutEndsACommandThatIsStuck(t *testing.T) {
+	unread, stdout := io.Pipe()
+	defer unread.Close()
+	args := []string{"run", ranker, "--input", "[[0, 1]]", "--timeout", "300ms"}
+	if status := execute(t.Context(), args, nil, stdout, io.Discard); status != exitFailed {
+		t.Errorf("got status %d, want %d", status, exitFailed)
 	}
 }

@@ -54,18 +54,41 @@ func modelCommand(command *cobra.Command, body func(ctx context.Context, m *mode
 			ctx, cancel = context.WithTimeout(ctx, f.timeout)
 		}
 		defer cancel()
-		start := time.Now()
-		opened, err := engine.Open(ctx, args[0], f.config)
-		if err != nil {
-			return err
-		}
-		err = body(ctx, &model{opened, f, start})
-		for _, warning := range opened.Warnings() {
-			command.PrintErrln("skerry: warning:", warning)
-		}
-		return errors.Join(err, opened.Close())
+		return abandonWhenStuck(ctx, func() error {
+			start := time.Now()
+			opened, err := engine.Open(ctx, args[0], f.config)
+			if err != nil {
+				return err
+			}
+			err = body(ctx, &model{opened, f, start})
+			for _, warning := range opened.Warnings() {
+				command.PrintErrln("skerry: warning:", warning)
+			}
+			return errors.Join(err, opened.Close())
+		})
 	})
 	return command
+}
+
+// gracePeriod is how long work may take to notice that its context has ended, and to clean up.
+const gracePeriod = time.Second
+
+// abandonWhenStuck runs work, but stops waiting for it soon after ctx ends. Reading a pipe, for one,
+// cannot be cancelled.
+func abandonWhenStuck(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(gracePeriod):
+		return ctx.Err()
+	}
 }
 
 // A model is an open model, with what the command line says about it.
