@@ -20,7 +20,8 @@ const (
 This page is generated from the conformance cases, by ` + "`go test ./conformance -run Page -update`" + `. Each builtin in the
 last table gives LiteRT's answers in its cases, both interpreted and compiled. [tflite.md](tflite.md) covers the rest of the format.
 
-A form such as qint8 is quantized, and its results are equal bit for bit. Dynamic-range is floats with integer weights.
+A form such as qint8 is quantized, and its results are equal bit for bit unless a difference is listed.
+Dynamic-range is floats with integer weights.
 `
 )
 

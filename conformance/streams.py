@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compare the stateful .tflite models of a corpus with LiteRT over consecutive frames, on several streams and after a reset.
 
-    streams.py CORPUS [--frames N]
+streams.py CORPUS [--frames N]
 """
 
 import argparse

@@ -56,7 +56,10 @@ def state() -> Iterator[LiteCase]:
 
     module, x = tf.Module(), floats(3)
     module.total = tf.Variable(floats(3))
-    add, scale = traced(lambda x: module.total.assign_add(x) * 1.0), traced(lambda x: {"scaled": module.total * x, "least": tf.reduce_min(x)})
+    add, scale = (
+        traced(lambda x: module.total.assign_add(x) * 1.0),
+        traced(lambda x: {"scaled": module.total * x, "least": tf.reduce_min(x)}),
+    )
     shared = case_of("shared_variable", "float32", saved(module, add=add, scale=scale), [x])
     yield shared.then(x, signature="scale").then(floats(3), signature="add").then(x, signature="scale")
 

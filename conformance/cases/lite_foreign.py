@@ -37,7 +37,9 @@ def stablehlo() -> Iterator[LiteCase]:
         return Subgraph([x], [Operator(name, [x], [y])], [y])
 
     x, y, index = given(floats(2, 3)), result("float32"), given(1)
-    composite = Operator("STABLEHLO_COMPOSITE", [x], [y], {"name": "test.tanh", "decomposition_subgraph_index": 1, "composite_attributes": []})
+    composite = Operator(
+        "STABLEHLO_COMPOSITE", [x], [y], {"name": "test.tanh", "decomposition_subgraph_index": 1, "composite_attributes": []}
+    )
     yield network("composite", Subgraph([x], [composite], [y]), applying("TANH", x)).newer()
     choice = Operator("STABLEHLO_CASE", [index, x], [y], {"branch_subgraph_indices": [1, 2, 3]})
     chosen = network("case", Subgraph([index, x], [choice], [y]), *(applying(name, x) for name in ("NEG", "ABS", "SIN"))).newer()

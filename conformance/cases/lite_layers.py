@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness import floats
-from lite.case import LiteCase, builtin
+from lite.case import LiteCase, builtin, network
 from lite.tensors import FORMS, Tensor, bias, fixed, given, result, values, weights
+from lite.writer import Operator, Subgraph
 
 FLOAT, INT32 = result("float32"), result("int32")
 SAME, VALID = 0, 1
@@ -36,6 +37,7 @@ def cases() -> Iterator[LiteCase]:
     for form in FORMS:
         yield from images(form)
     yield from float_only()
+    yield from transposed_planes()
 
 
 def convolutions(form: str, dtype: str, per_channel: bool) -> Iterator[LiteCase]:
@@ -95,7 +97,9 @@ def matrix_products() -> Iterator[LiteCase]:
         x = values(form, 2, 1, *left, low=-1)
         yield builtin("BATCH_MATMUL", [x, values(form, 3, *right)], result(form, -9, 9), adj_x=adj_x, adj_y=adj_y)
         if form == "float32":
-            yield builtin("BATCH_MATMUL", [x.like(2, *left), weights("int8", *right)], adj_x=adj_x, adj_y=adj_y, asymmetric_quantize_inputs=adj_y)
+            yield builtin(
+                "BATCH_MATMUL", [x.like(2, *left), weights("int8", *right)], adj_x=adj_x, adj_y=adj_y, asymmetric_quantize_inputs=adj_y
+            )
     yield builtin("BATCH_MATMUL", [values("int8", 2, 3, 4).encoded(0.1), weights("int8", 4, 5)], INT32)
 
 
@@ -122,7 +126,9 @@ def float_only() -> Iterator[LiteCase]:
     yield normalized.by_default_kernels("the reference kernel leaves out the window's last channel; Skerry follows the default kernel")
     volume, steps = given(floats(1, 3, 4, 5, 2)), {"stride_d": 1, "stride_h": 2, "stride_w": 1}
     for padding, size in [(SAME, [3, 8, 5]), (VALID, [4, 9, 6])]:
-        yield builtin("CONV_3D", [volume, weights("float32", 2, 3, 2, 2, 3), fixed(floats(3))], padding=padding, dilation_w_factor=2, **steps)
+        yield builtin(
+            "CONV_3D", [volume, weights("float32", 2, 3, 2, 2, 3), fixed(floats(3))], padding=padding, dilation_w_factor=2, **steps
+        )
         operands = [fixed([1, *size, 3]), weights("float32", 2, 3, 2, 3, 2), volume, fixed(floats(3))]
         yield builtin("CONV_3D_TRANSPOSE", operands, FLOAT, padding=padding, fused_activation_function=1, **steps)
 
@@ -135,3 +141,16 @@ def float_only() -> Iterator[LiteCase]:
     for name in ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL"):
         yield builtin(name, [given([2, 3])], FLOAT, seed=1, seed2=2).random()
     yield builtin("MULTINOMIAL", [given(floats(2, 4)), fixed(5)], result("int64"), seed=1, seed2=2).random()
+
+
+def transposed_planes() -> Iterator[LiteCase]:
+    """With one channel, a transposed image has neighbouring channels but no neighbouring pixels."""
+    for form, padding, name in itertools.product(("float32", "int8"), (SAME, VALID), ("CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D")):
+        x, y, outputs = values(form, 1, 9, 7, 1), result(form), 14 if name == "CONV_2D" else 1
+        turned, w = x.like(), weights(form, outputs, 2, 3, 1)
+        options = {"padding": padding, "stride_h": 1, "stride_w": 1}
+        window = Operator(name, [turned, w, bias(x, w, outputs)], [y], options)
+        if name == "MAX_POOL_2D":
+            window = Operator(name, [turned], [x.like()], options | {"filter_height": 2, "filter_width": 3})
+        turn = Operator("TRANSPOSE", [x, fixed([0, 2, 1, 3])], [turned])
+        yield network("transposed_plane", Subgraph([x], [turn, window], window.outputs))

@@ -99,7 +99,9 @@ def lstms(dtype: str, options: dict[str, Any]) -> Iterator[LiteCase]:
     yield builtin("UNIDIRECTIONAL_SEQUENCE_LSTM", [sequence(False, steps=1), *operands], fused_activation_function=RELU, **options)
     if dtype == "float32":
         operands[4:8] = [weights(dtype, CELLS) for _ in range(4)]
-        yield builtin("UNIDIRECTIONAL_SEQUENCE_LSTM", [sequence(False), *operands], fused_activation_function=TANH, diagonal_recurrent_tensors=True)
+        yield builtin(
+            "UNIDIRECTIONAL_SEQUENCE_LSTM", [sequence(False), *operands], fused_activation_function=TANH, diagonal_recurrent_tensors=True
+        )
 
 
 def bidirectional_lstms(dtype: str, options: dict[str, Any]) -> Iterator[LiteCase]:
@@ -134,7 +136,13 @@ def integer_lstms() -> Iterator[LiteCase]:
 
 def integer_svdf() -> LiteCase:
     memory, over_time = values("int16", BATCH, CELLS * 2 * 3, low=-30, high=30).variable(), weights("int16", CELLS * 2, 3)
-    operands = [values("int8", BATCH, INPUTS), weights("int8", CELLS * 2, INPUTS), over_time, bias(memory, over_time, CELLS, "int32"), memory]
+    operands = [
+        values("int8", BATCH, INPUTS),
+        weights("int8", CELLS * 2, INPUTS),
+        over_time,
+        bias(memory, over_time, CELLS, "int32"),
+        memory,
+    ]
     return builtin("SVDF", operands, result("int8"), rank=2, fused_activation_function=RELU)
 
 

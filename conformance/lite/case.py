@@ -1,8 +1,8 @@
 """A .tflite case, and how LiteRT answers it.
 
-    yield builtin("ADD", [values("int8", 2, 3), values("int8", 3)], result("int8", -4, 4))
-    yield builtin("RNN", ...).repeated(3)
-    yield converted(function, floats(1, 8), form="int8")
+yield builtin("ADD", [values("int8", 2, 3), values("int8", 3)], result("int8", -4, 4))
+yield builtin("RNN", ...).repeated(3)
+yield converted(function, floats(1, 8), form="int8")
 """
 
 import json
@@ -206,7 +206,9 @@ def network(name: str, *subgraphs: Subgraph, summary: str = "") -> LiteCase:
 def single(operator: Operator) -> LiteCase:
     present = [tensor for tensor in operator.inputs if tensor is not None]
     fed = list({id(tensor): tensor for tensor in present if not tensor.is_constant and not tensor.is_variable}.values())
-    summary = [f"{tensor.dtype}{list(np.shape(tensor.value))}" for tensor in present[:4]] + [f"{k}={v}" for k, v in operator.options.items()]
+    summary = [f"{tensor.dtype}{list(np.shape(tensor.value))}" for tensor in present[:4]] + [
+        f"{k}={v}" for k, v in operator.options.items()
+    ]
     return network(operator.name, Subgraph(fed, [operator], operator.outputs), summary=", ".join(summary))
 
 

@@ -51,7 +51,9 @@ class Network:
         stride, padding, taps = self.pick(1, 1, 2), self.pick("SAME", "VALID"), window[0] * window[1]
         match self.between(0, 5):
             case 0 | 1:
-                y = tf.nn.depthwise_conv2d(x, self.floats(*window, channels, self.pick(1, 1, 2), terms=taps), [1, stride, stride, 1], padding)
+                y = tf.nn.depthwise_conv2d(
+                    x, self.floats(*window, channels, self.pick(1, 1, 2), terms=taps), [1, stride, stride, 1], padding
+                )
             case 2:
                 shape = [batch, height * stride, width * stride, outputs]
                 y = tf.nn.conv2d_transpose(x, self.floats(*window, outputs, channels, terms=taps * channels), shape, stride, "SAME")
@@ -69,7 +71,18 @@ class Network:
     def activate(self, x: tf.Tensor) -> tf.Tensor:
         slopes = self.floats(x.shape[-1])
         activations: list[Callable[[tf.Tensor], tf.Tensor]] = [
-            *(tf.nn.relu, tf.nn.relu6, tf.nn.leaky_relu, tf.nn.gelu, tf.nn.silu, tf.tanh, tf.sigmoid, tf.abs, tf.nn.softmax, tf.nn.log_softmax),
+            *(
+                tf.nn.relu,
+                tf.nn.relu6,
+                tf.nn.leaky_relu,
+                tf.nn.gelu,
+                tf.nn.silu,
+                tf.tanh,
+                tf.sigmoid,
+                tf.abs,
+                tf.nn.softmax,
+                tf.nn.log_softmax,
+            ),
             lambda x: x * tf.nn.relu6(x + 3) * (1 / 6),
             lambda x: tf.nn.relu(x) + -slopes * tf.nn.relu(-x),
             lambda x: tf.exp(tf.tanh(x)),
