@@ -35,6 +35,10 @@ func DecodeFile(name string, data []byte, want ir.Type, scaling Scaling) (*tenso
 		return decodeSound(data, want)
 	case isImage(data):
 		return DecodeImage(data, want, scaling)
+	case extension == ".npz":
+		return nil, fault.Invalid("a .npz archive names its own arrays; give it with --inputs")
+	case slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".bmp"}, extension):
+		return nil, fault.Invalid("despite its name, it is no PNG, JPEG, GIF or BMP image; if it is WebP or HEIC, convert it")
 	}
 	return nil, fault.Invalid("a file for an input of %v must be a .npy array, .json, an image (PNG, JPEG, GIF, BMP), "+
 		"a WAV sound, or raw elements named .bin or .raw", want.DType)

@@ -163,3 +163,12 @@ func TestAVastEmptyTensorIsNotSpelledOut(t *testing.T) {
 		t.Errorf("got %s and error %v", text, err)
 	}
 }
+
+func TestAMisplacedOrMisnamedFileIsExplained(t *testing.T) {
+	for name, want := range map[string]string{"batch.npz": "--inputs", "photo.JPG": "despite its name"} {
+		_, err := DecodeFile(name, []byte("something else"), ir.Unranked(tensor.Float32), Scaling{})
+		if !errors.Is(err, fault.ErrInvalidInput) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got error %v, want one with %q", name, err, want)
+		}
+	}
+}

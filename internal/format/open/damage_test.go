@@ -129,6 +129,8 @@ func TestWhatIsNoModel(t *testing.T) {
 		{"testdata/scores/" + shardFile, skerry.ErrInvalidInput, []string{"part of a SavedModel"}},
 		{"testdata/scores/variables", skerry.ErrInvalidInput, []string{"part of a SavedModel"}},
 		{file("model.zip", zipped.Bytes()), skerry.ErrUnsupported, []string{"zip archive", "unpack"}},
+		{file("bundle.task", zipped.Bytes()), skerry.ErrUnsupported, []string{"unpack", ".tflite file"}},
+		{filepath.Dir(file("detector.tflite", nil)), skerry.ErrInvalidInput, []string{"did you mean", "detector.tflite?"}},
 		{file("model.tar", tarred.Bytes()), skerry.ErrUnsupported, []string{"tar archive", "unpack"}},
 		{file("model.pb", gzipped.Bytes()), skerry.ErrUnsupported, []string{"gzip archive", "unpack"}},
 		{file("model.pb", []byte("\n\n<!DOCTYPE html>")), skerry.ErrUnsupported, []string{"web page", "raw file"}},

@@ -14,7 +14,7 @@ import (
 const (
 	exportKeras      = `in Python, export a SavedModel from it with keras.models.load_model(file).export("folder")`
 	exportCheckpoint = "restore it in TensorFlow, with the code or the .meta graph that wrote it, and export a SavedModel"
-	unpack           = "unpack it, and name the folder that holds saved_model.pb"
+	unpack           = "unpack it, and name the folder that holds saved_model.pb, or the .pb or .tflite file"
 	download         = "if it was downloaded, fetch the raw file instead of the page about it"
 )
 
@@ -84,7 +84,7 @@ func explainFolder(dir *folder.Folder, entries []fs.DirEntry) error {
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case savedModelPart.MatchString(name):
-		case savedModelIn(dir.Sub(name)) != "", path.Ext(name) == ".pb", path.Ext(name) == ".pbtxt":
+		case savedModelIn(dir.Sub(name)) != "", path.Ext(name) == ".pb", path.Ext(name) == ".pbtxt", path.Ext(name) == ".tflite":
 			return fault.Invalid("%s has no saved_model.pb; did you mean %s?", here, dir.Path(name))
 		}
 	}
