@@ -86,7 +86,7 @@ func parseNPYHeader(text string) (npyHeader, error) {
 		return npyHeader{}, fault.Invalid("the .npy header %.100q is damaged; save the array again", text)
 	}
 	h := npyHeader{fortran: fortran[1] == "True"}
-	for _, field := range strings.Fields(strings.ReplaceAll(shape[1], ",", " ")) {
+	for field := range strings.FieldsSeq(strings.ReplaceAll(shape[1], ",", " ")) {
 		size, err := strconv.Atoi(strings.TrimSuffix(field, "L")) // Python 2 wrote 3L.
 		if err != nil || len(h.shape) == maxNPYRank {
 			return npyHeader{}, fault.Invalid("the .npy shape %.100q is not possible; save the array again", shape[1])

@@ -109,7 +109,7 @@ func (c *chainJob) step(bands int) step {
 	whole := step{job: c, units: bands}
 	var names []string
 	for _, s := range c.stages {
-		whole.flops, whole.bytes, whole.cost = whole.flops+s.flops, whole.bytes+s.step.bytes, whole.cost+s.cost
+		whole.flops, whole.bytes, whole.cost = whole.flops+s.flops, whole.bytes+s.bytes, whole.cost+s.cost
 		whole.ops, whole.scratch = append(whole.ops, s.ops...), max(whole.scratch, s.scratch)
 		names = append(names, s.kernel)
 	}

@@ -61,7 +61,7 @@ type chainKey [longestChain][2]int64
 
 func (c *chainJob) key() (key chainKey) {
 	for i, s := range c.stages {
-		key[i] = [2]int64{int64(s.lines), s.flops + s.step.bytes}
+		key[i] = [2]int64{int64(s.lines), s.flops + s.bytes}
 	}
 	return key
 }
@@ -72,7 +72,7 @@ func (l *lowering) stages() []stage {
 	for i := range stages {
 		s := &stages[i]
 		s.step = &l.steps[i]
-		if job, ok := s.job.(linedJob); ok && s.step.bytes > int64(l.cacheBytes/16) {
+		if job, ok := s.job.(linedJob); ok && s.bytes > int64(l.cacheBytes/16) {
 			s.linedJob, s.lining = job, job.lining()
 			for _, v := range s.views {
 				isKnown := func(r reach) bool { return r.buffer == v.buffer }
@@ -149,7 +149,7 @@ func (d *device) spilling(bytes, workingSet int) time.Duration {
 
 // timeHandingOn returns what it costs for a stage's result to be fetched, written back, and fetched again.
 func (l *lowering) timeHandingOn(from, to stage) time.Duration {
-	return l.spilling(3*from.result.buffer.bytes, int(max(from.step.bytes, to.step.bytes))/l.threads)
+	return l.spilling(3*from.result.buffer.bytes, int(max(from.bytes, to.bytes))/l.threads)
 }
 
 // timeChained estimates from a band in the middle. It also returns the size of the windows.

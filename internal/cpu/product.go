@@ -283,5 +283,5 @@ func (j *productJob) doLines(w *worker, lines span) error {
 			}
 		}
 	})
-	return nil
+	return w.ctx.Err()
 }

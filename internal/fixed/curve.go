@@ -12,10 +12,11 @@ type Curve [curveSteps + 1]int16
 
 // CurveOf samples f between two scales, of which only the input's has a zero point. Each sample is
 // moved by half the error that interpolation would make in the middle of the step after it.
+//
+//nolint:unconvert // The conversions keep a compiler from fusing a product into the sum after it.
 func CurveOf[F float32 | float64](f func(F) F, scale F, zeroPoint int, resultScale F) *Curve {
 	round := func(x F) F { return F(math.Round(float64(x))) }
 	saturate := func(x F) int16 { return int16(min(max(x, math.MinInt16), math.MaxInt16)) }
-	// The conversions keep a compiler from fusing a product into the sum after it.
 	first, last := F(scale*F(math.MinInt16-zeroPoint)), F(scale*F(math.MaxInt16-zeroPoint))
 	step, gain := (last-first)/curveSteps, 65536/(F(resultScale*math.MaxInt16)-F(resultScale*math.MinInt16))
 	scaled := func(x F) F { return F(f(x) * gain) }

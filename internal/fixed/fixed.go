@@ -43,8 +43,8 @@ func Shift[T Raw](x T, n int) T {
 }
 
 // constant rounds a real number to one with that many whole bits. One saturates.
-func constant[T Raw](real float64, whole int) T {
-	return Saturate[T](int64(math.Round(math.Ldexp(real, magnitude[T]()-whole))))
+func constant[T Raw](number float64, whole int) T {
+	return Saturate[T](int64(math.Round(math.Ldexp(number, magnitude[T]()-whole))))
 }
 
 // average returns (a + b) / 2, ties away from zero.
@@ -60,8 +60,8 @@ type Multiplier struct {
 }
 
 // MultiplierOf rounds a finite number to a Multiplier. One below 2^-32 becomes zero.
-func MultiplierOf(real float64) Multiplier {
-	fraction, shift := math.Frexp(real)
+func MultiplierOf(number float64) Multiplier {
+	fraction, shift := math.Frexp(number)
 	mantissa := int64(math.Round(fraction * (1 << 31)))
 	if mantissa == 1<<31 {
 		mantissa, shift = mantissa/2, shift+1

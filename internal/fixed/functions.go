@@ -109,7 +109,7 @@ func Rsqrt(n int32) Multiplier {
 // Log returns the natural logarithm, with resultWhole whole bits, of an x that is at least 1.
 func Log(x int32, whole, resultWhole int) int32 {
 	const root = 1.189207115002721 // The fourth root of 2.
-	c := func(real float64) int32 { return constant[int32](real, 0) }
+	c := func(number float64) int32 { return constant[int32](number, 0) }
 	sumWhole := resultWhole + 1
 	power := func(zeros int, nudge float64) int32 {
 		return Saturate[int32](int64(Shift(int32(whole-zeros), 31-sumWhole)) + int64(constant[int32](nudge, sumWhole)))

@@ -39,8 +39,8 @@ func RequantizationOf(op *ir.Op) Requantization {
 		yScales, r.InputZeroPoints[1] = op.Args[1].Type.Quant.Scales, op.Args[1].Type.Quant.ZeroPoints[0]
 	}
 
-	if real := op.Attrs.Float("multiplier"); real != 0 {
-		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(real)}
+	if number := op.Attrs.Float("multiplier"); number != 0 {
+		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(number)}
 		return r
 	}
 	switch op.Code {

@@ -29,13 +29,14 @@ const (
 )
 
 // firstRun opens a model and runs it on words.
-func firstRun(ctx context.Context, fsys fs.FS, name string) (skerry.Tensors, error) {
+func firstRun(ctx context.Context, fsys fs.FS, name string) error {
 	model, err := skerry.OpenFS(ctx, fsys, name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer model.Close()
-	return model.Run(ctx, words)
+	_, err = model.Run(ctx, words)
+	return err
 }
 
 func TestDamagedSavedModels(t *testing.T) {
@@ -73,7 +74,7 @@ func TestDamagedSavedModels(t *testing.T) {
 			} else {
 				write(t, path, c.damage(must(os.ReadFile(path))(t)))
 			}
-			_, err := firstRun(t.Context(), os.DirFS(dir), ".")
+			err := firstRun(t.Context(), os.DirFS(dir), ".")
 			wantError(t, err, skerry.ErrCorrupt, c.file, c.phrase)
 		})
 	}
@@ -83,7 +84,7 @@ func TestVariablesOfAnotherModel(t *testing.T) {
 	dir := copyOf(t, "scores")
 	check(t, os.RemoveAll(filepath.Join(dir, "variables")))
 	check(t, os.CopyFS(filepath.Join(dir, "variables"), os.DirFS("testdata/no_signature/variables")))
-	_, err := firstRun(t.Context(), os.DirFS(dir), ".")
+	err := firstRun(t.Context(), os.DirFS(dir), ".")
 	wantError(t, err, skerry.ErrCorrupt, "not from the same export")
 }
 

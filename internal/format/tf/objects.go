@@ -65,7 +65,7 @@ func matchObjects(saved []*pb.SavedObjects_Object, stored []*pb.CheckpointObject
 		}
 	}
 	match(0, 0)
-	for i := 0; i < len(matched); i++ {
+	for i := 0; i < len(matched); i++ { //nolint:intrange // The list grows.
 		children := map[string]int32{}
 		for _, child := range counterparts[matched[i]].Children {
 			children[child.LocalName] = child.NodeId

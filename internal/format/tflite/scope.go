@@ -112,7 +112,7 @@ func (s *scope) operator(index int) error {
 		b.Source = s.graph.names[op.Outputs[0]]
 	}
 	n := &builtin.Node{
-		Builder: b, Site: site{s, op}, Kind: nameOf(op.OpCode), Version: op.OpCode.Version, Options: op.Options, CustomOptions: op.CustomOptions,
+		Builder: b, Site: site{s, op}, Kind: nameOf(op.OpCode), Version: op.Version, Options: op.Options, CustomOptions: op.CustomOptions,
 		Outputs: s.graph.typesOf(op.Outputs), Intermediates: s.graph.typesOf(op.Intermediates),
 	}
 	s.translate(n, op)

@@ -37,7 +37,7 @@ func Reach(roots []*Node, edges Edges) []*Node {
 		}
 	}
 	add(roots)
-	for i := 0; i < len(reached); i++ {
+	for i := 0; i < len(reached); i++ { //nolint:intrange // The list grows.
 		add(edges(reached[i]))
 	}
 	slices.SortFunc(reached, func(a, b *Node) int { return cmp.Compare(a.Position, b.Position) })

@@ -93,7 +93,7 @@ func (s *scope) operation(n *graph.Node) (*outcome, error) {
 	here := site{s, &translate.Node{Builder: at.builder(n), Kind: n.Op, Files: s.model}, n, at}
 	values, types, err := here.translate(inputs)
 	if err != nil {
-		if values, err = here.carryOn(err, inputs); err != nil {
+		if values, err = here.carryOn(err); err != nil {
 			return nil, err
 		}
 	}
@@ -184,7 +184,7 @@ func (t site) bindResource() (err error) {
 }
 
 // carryOn returns outputs for a node that could not be translated, if the import can go on without it.
-func (t site) carryOn(failure error, inputs []flow) ([]*ir.Value, error) {
+func (t site) carryOn(failure error) ([]*ir.Value, error) {
 	switch {
 	case errors.Is(failure, fault.ErrUnsupported):
 		t.refusals.add(t.node, failure.Error())
