@@ -4,7 +4,7 @@
     fuzz.py [--first SEED] [--count N] [--keep FOLDER]
 
 A graph that differs is unstable if rounding decides its answer, and otherwise fails.
-The first failures are shrunk, and printed as Python to paste into a table of cases.
+The first failures are shrunk, and printed as cases for cases/regressions.py.
 """
 
 import argparse
