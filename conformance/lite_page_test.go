@@ -29,8 +29,6 @@ Dynamic-range is floats with integer weights.
 var absences = [][2]string{
 	{`CUSTOM|DELEGATE|PLACEHOLDER_.*`, "They are not ops"},
 	{`CALL|CONCAT_EMBEDDINGS`, "LiteRT has no kernel for them"},
-	{`LSH_PROJECTION|SKIP_GRAM|REDUCE_WINDOW`, "No current converter writes them"},
-	{`STABLEHLO_(GATHER|SCATTER|REDUCE_WINDOW|RNG_BIT_GENERATOR)`, "LiteRT runs them, and its converter writes them for JAX and PyTorch ops that no other builtin fits"},
 	{`STABLEHLO_.*`, "LiteRT has no kernel for them"},
 }
 

@@ -49,6 +49,7 @@ func families() [][]Def {
 		stringDefs(),
 		hashDefs(),
 		joinDefs(),
+		skipGramDefs(),
 		splitDefs(),
 		numberTextDefs(),
 		decodeDefs(),

@@ -25,6 +25,8 @@ const (
 	// Random is (generator, shape) {dtype, distribution}. Floats are uniform, normal or
 	// truncated_normal. Integers are uniform over all their 32 or 64 bits.
 	Random ir.Opcode = "random"
+	// RandomWords is (generator, count) {algorithm}: that many uint32 by one of random.Algorithms.
+	RandomWords ir.Opcode = "random_words"
 	// Categorical is (generator, logits[batch,classes], count): count int64 classes for each row.
 	Categorical ir.Opcode = "categorical"
 	// Shuffle is (generator, x), along the first axis.
@@ -42,6 +44,7 @@ func randomDefs() []Def {
 			return cmp.Or(wantInt("the count", op.Args[0]), want(op.Attrs.Text("name") != "", "it needs a name as its attribute"))
 		})},
 		Def{Code: Random, Args: 2, ShapeArgs: []int{1}, Eval: evalRandom, Infer: checked(inferRandom, wantGenerator)},
+		Def{Code: RandomWords, Args: 2, ShapeArgs: []int{1}, Eval: unlessEmpty(evalRandomWords), Infer: checked(inferRandomWords, wantGenerator)},
 		Def{Code: Categorical, Args: 3, ShapeArgs: []int{2}, Eval: unlessEmpty(evalCategorical), Infer: checked(inferCategorical, wantGenerator)},
 		Def{Code: Shuffle, Args: 2, Eval: unlessEmpty(evalShuffle), Infer: checked(inferShuffle, wantGenerator)},
 	)
@@ -116,6 +119,16 @@ func drawInto[W wideReal](c *Call, draw func() W) error {
 		}
 		store(out, start, values)
 	}
+	return nil
+}
+
+func inferRandomWords(op *ir.Op) ([]ir.Type, error) {
+	return []ir.Type{ir.Shaped(tensor.Uint32, elementsOrUnknown(op.Args[1], 1)[0])}, cmp.Or(
+		wantChoice(op, "algorithm", "philox", "threefry"), wantCount("the count", op.Args[1]))
+}
+
+func evalRandomWords(c *Call) error {
+	random.Algorithms[c.Op.Attrs.Text("algorithm")].Fill(valuesOf[uint32](c.Out(0)), *generatorIn(c.In(0)))
 	return nil
 }
 

@@ -18,5 +18,6 @@ func families() []Table {
 		detectionOps(),
 		mediaPipeOps(),
 		stableHLOOps(),
+		projectionOps(),
 	}
 }

@@ -10,8 +10,8 @@ func signalOps() Table {
 		"AudioSpectrogram":       plain(func(n *Node) []*ir.Value { return n.TensorFlow(n.Kind, n.FlexOptions(), n.All()...) }),
 		"Mfcc":                   plain(one(func(n *Node) *ir.Value { return n.tf(n.Kind, n.FlexOptions(), n.In(0), n.scalar(1)) })),
 		"MULTINOMIAL":            plain(like("Multinomial", "seed", "seed", "seed2", "seed2")),
-		"RANDOM_STANDARD_NORMAL": plain(one(random("RandomStandardNormal"))),
-		"RANDOM_UNIFORM":         plain(one(random("RandomUniform"))),
+		"RANDOM_STANDARD_NORMAL": plain(one(seeded("RandomStandardNormal"))),
+		"RANDOM_UNIFORM":         plain(one(seeded("RandomUniform"))),
 		"RFFT2D":                 plain(one(rfft2D)),
 	}
 }
@@ -24,7 +24,7 @@ func rfft2D(n *Node) *ir.Value {
 	return n.tf("RFFT2D", nil, n.padOrCrop(x, n.Mul(after, n.Int(0)), after, n.ScalarLike(x, 0)), n.In(1))
 }
 
-func random(op string) func(n *Node) *ir.Value {
+func seeded(op string) func(n *Node) *ir.Value {
 	return func(n *Node) *ir.Value {
 		return n.tf(op, ir.Attrs{"dtype": tensor.Float32, "seed": n.Options.Int("seed"), "seed2": n.Options.Int("seed2")}, n.All()...)
 	}
