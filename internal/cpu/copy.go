@@ -21,7 +21,7 @@ func (l *lowering) copy(dst, src view) {
 	}
 	if dst.size == floatSize && dst.dim(1) > 1 && dst.stride(1) == floatSize && (src.stride(1) == floatSize || src.stride(1) == 0) {
 		var b formula.Builder // Loads and stores keep every bit.
-		l.addRows("copy", newOutput(b.Finish(b.Operand(0, simd.Word), formula.PerElement, simd.Word), dst, src))
+		l.addRows("copy", newOutput(b.Finish(b.Operand(0, simd.Word), formula.PerElement, simd.Word), deepen(views)...))
 		return
 	}
 	l.add(step{kernel: "copy", job: &copyJob{dst, src, copyRun(dst.size)}, units: dst.count()}, dst, src)

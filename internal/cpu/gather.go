@@ -106,7 +106,7 @@ func (l *lowering) putRow(op *ir.Op) (view, bool) {
 	if !l.mayOverwrite(op) {
 		x = l.clone(x)
 	}
-	l.owned[op.Result()] = true
+	l.owned[op.Result()], l.lastPad = true, nil
 	job := &putRowJob{x: x, index: l.indices(op.Args[1], x.shape[0]), row: l.dense(l.view(op.Args[2]))}
 	l.add(step{kernel: "put_row", job: job, units: 1}, x.drop(0), job.index.view, job.row)
 	return x, true

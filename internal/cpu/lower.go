@@ -28,9 +28,10 @@ type lowering struct {
 
 // A scope is what is known about the region that is being lowered.
 type scope struct {
-	users  map[*ir.Value][]*ir.Op // Once for each use; nil is a use as the region's result.
-	groups map[*ir.Op]*group
-	owned  map[*ir.Value]bool // No other value shares the buffer of these.
+	lastPad *padJob
+	users   map[*ir.Value][]*ir.Op // Once for each use; nil is a use as the region's result.
+	groups  map[*ir.Op]*group
+	owned   map[*ir.Value]bool // No other value shares the buffer of these.
 }
 
 func newLowering(d *device) *lowering {

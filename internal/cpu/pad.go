@@ -18,10 +18,15 @@ func (l *lowering) padded(x view, w ops.Window, filler byte) view {
 	for i := range w.Size {
 		shape[1+i] += w.Before[i] + w.After[i]
 	}
+	if last := l.lastPad; last != nil && last.filler == filler && slices.Equal(last.out.shape, shape) && slices.Equal(last.before, w.Before) &&
+		slices.Equal(last.x.shape, x.shape) && last.x.is(x) {
+		return last.out // Sibling convolutions share it.
+	}
 	if lines, ok := x.reshape(append(slices.Clone(x.shape[:x.rank()-2]), x.dim(2)*x.dim(1))...); !ok || !lines.hasDenseRows() {
 		x = l.clone(x)
 	}
 	job := &padJob{x: x, out: l.allocate(x.size, shape...), before: w.Before, filler: filler}
+	l.lastPad = job
 	l.add(step{kernel: "pad", job: job, units: job.lines()}, job.out, x)
 	return job.out
 }

@@ -22,14 +22,26 @@ type productJob struct {
 	rowAxes    int
 
 	panels
-	inLoop            bool  // Its weights are likely to be in the cache from the last trip.
-	following         *view // The weights that will be needed next, if any.
-	slices            []slice
-	blockRows, blocks int
+	isLarge, streams, isCold bool  // See kernel.MatMul.
+	following                *view // The weights that will be needed next, if any.
+	slices                   []slice
+	blockRows, blocks        int
 
 	library *kernel.Library
-	tallest [2]int // For a whole panel, and for the last.
-	kernels [2][sliceKinds][kernel.TallestTile + 1]*kernel.Kernel
+	tilings []*tiling
+}
+
+// A tiling covers a block of so many rows: for a whole panel, and for the last.
+type tiling struct {
+	rows          int
+	runs          [2][]tileRun
+	prefetchSteps [2]int
+}
+
+// A tileRun is tiles of one height.
+type tileRun struct {
+	rows, tiles int
+	kernels     [sliceKinds]*kernel.Kernel
 }
 
 // A slice is a part of the depth, small enough for its weights to stay in the cache while the rows
@@ -55,12 +67,9 @@ const smallBlock = 48
 
 func (l *lowering) addProduct(name string, j *productJob, b rightSide, matrices view) {
 	j.b, j.panels, j.library, j.together = matrices, b.panels, l.kernels, max(j.together, 1)
-	j.inLoop = l.loops > 0
+	j.choosePrefetches(l.cacheBytes, l.loops > 0)
 	j.cutDepth(l.cacheBytes / 8)
 	j.cutRows(l.cacheBytes, l.threads)
-	for i, columns := range []int{j.columnsOf(0), j.columnsOf(j.count - 1)} {
-		j.tallest[i] = kernel.TileHeight(l.kernels.ISA, ceilDiv(columns, j.lanes))
-	}
 	j.prepareBlock(j.blockOf(0).size())
 	j.prepareBlock(j.blockOf(j.blocks - 1).size())
 	s := step{kernel: name, job: j, units: j.matrices() * j.blocks * j.count, flops: 2*int64(j.views[0].count())*int64(j.terms) + j.flops()}
@@ -74,6 +83,15 @@ func (l *lowering) addProduct(name string, j *productJob, b rightSide, matrices 
 		l.lastProduct = j
 	}
 	l.add(s, append(slices.Clip(j.views), j.a, b.memory)...)
+}
+
+func (j *productJob) choosePrefetches(cacheBytes int, inLoop bool) {
+	const smallPanel = 12 << 10
+	const manyRows = 512                                   // Beside so much work, waiting for the weights once costs nothing.
+	isRepeated := inLoop && j.rows() <= kernel.TallestTile // The last trip has left the weights in the cache.
+	j.isLarge = j.isPacked && j.words*j.rowBytes(j.width) > smallPanel && j.rows() > 1
+	j.streams = j.isPacked && !isRepeated && (j.rows() < manyRows || j.together*j.matrixBytes() > cacheBytes/4)
+	j.isCold = j.views[0].count()*j.views[0].size > cacheBytes/4
 }
 
 func (j *productJob) cutDepth(sliceBytes int) {
@@ -129,36 +147,57 @@ func (j *productJob) blockOf(block int) span {
 	return span{block * j.blockRows, min((block+1)*j.blockRows, j.rows())}
 }
 
+func (j *productJob) tilingOf(rows int) *tiling {
+	for _, t := range j.tilings {
+		if t.rows == rows {
+			return t
+		}
+	}
+	return nil
+}
+
+// prepareBlock covers rows with the fewest tiles, of heights as even as can be: a low tile wastes time.
 func (j *productJob) prepareBlock(rows int) {
+	if j.tilingOf(rows) != nil {
+		return
+	}
+	t := &tiling{rows: rows}
 	for i, columns := range []int{j.columnsOf(0), j.columnsOf(j.count - 1)} {
-		for _, run := range tileRuns(rows, j.tallest[i]) {
-			for _, s := range j.slices {
-				if k := &j.kernels[i][s.kind][run.height]; run.rows > 0 && *k == nil {
-					*k = j.newKernel(columns, run.height, s.kind)
-				}
+		if i == 1 && columns == j.columnsOf(0) {
+			t.runs[1], t.prefetchSteps[1] = t.runs[0], t.prefetchSteps[0]
+			break
+		}
+		tiles := ceilDiv(rows, kernel.TileHeight(j.library.ISA, ceilDiv(columns, j.lanes)))
+		t.prefetchSteps[i] = min(cacheLine, ceilDiv(j.rowBytes(j.width), tiles))
+		for extra, count := range []int{tiles - rows%tiles, rows % tiles} {
+			if count > 0 {
+				t.runs[i] = append(t.runs[i], j.newRun(columns, count, rows/tiles+extra))
 			}
 		}
 	}
+	j.tilings = append(j.tilings, t)
+}
+
+func (j *productJob) newRun(columns, tiles, height int) tileRun {
+	run := tileRun{rows: tiles * height, tiles: tiles}
+	for _, s := range j.slices {
+		if run.kernels[s.kind] == nil {
+			run.kernels[s.kind] = j.newKernel(columns, height, s.kind)
+		}
+	}
+	return run
 }
 
 func (j *productJob) newKernel(columns, height int, kind sliceKind) *kernel.Kernel {
 	spec := kernel.MatMul{
 		Height: height, Vectors: ceilDiv(columns, j.lanes), Unroll: j.unroll(), Product: j.product, Weights: j.format,
 		Packed: j.isPacked, Starts: j.start >= 0 || kind >= middleSlice, Gathered: j.taps != nil,
+		Large: j.isLarge, Streams: j.streams, Cold: j.isCold && (kind == onlySlice || kind == lastSlice),
 	}
 	if kind == firstSlice || kind == middleSlice {
 		return j.library.Kernel(spec, unchanged, columns)
 	}
 	return j.library.Kernel(spec, j.formula, columns)
-}
-
-type tileRun struct{ rows, height int }
-
-// tileRuns covers rows with the fewest tiles, of heights as even as can be: a low tile wastes time.
-func tileRuns(rows, tallest int) [2]tileRun {
-	tiles := ceilDiv(rows, tallest)
-	height, taller := rows/tiles, rows%tiles
-	return [2]tileRun{{taller * (height + 1), min(height+1, tallest)}, {(tiles - taller) * height, height}}
 }
 
 func (j *productJob) do(w *worker, from, to int) error {
@@ -167,7 +206,8 @@ func (j *productJob) do(w *worker, from, to int) error {
 		if w.isOddTrip && j.blocks == 1 { // The weights that the last trip read last are still in the cache.
 			unit = to - 1 - (i - from)
 		}
-		panel, block, matrix := unit%j.count, unit/j.count%j.blocks, unit/j.count/j.blocks
+		blocks, panel := divide(unit, j.count)
+		matrix, block := divide(blocks, j.blocks)
 		j.doPanel(w, matrix, j.blockOf(block), panel, block == j.blocks-1)
 	}
 	return nil
@@ -183,15 +223,12 @@ func (j *productJob) doPanel(w *worker, matrix int, rows span, panel int, isLast
 		which = 1
 		if !isLastBlock {
 			next = uintptr(matrixAt)
-		} else if matrix == j.matrices()-1 && j.following != nil {
+		} else if j.following != nil && matrix == j.matrices()-1 {
 			next = uintptr(w.at(j.following, 0))
 		}
 	}
-	runs := tileRuns(rows.size(), j.tallest[which])
-	w.Columns, w.PrefetchStep = columns, min(cacheLine, ceilDiv(j.rowBytes(j.width), ceilDiv(rows.size(), j.tallest[which])))
-	if j.inLoop && rows.size() <= j.tallest[which] {
-		next, w.PrefetchStep = uintptr(panelAt), 0
-	}
+	t := j.tilingOf(rows.size())
+	w.Columns, w.PrefetchStep = columns, t.prefetchSteps[which]
 	for i := range j.slices {
 		s := &j.slices[i]
 		w.B, w.Depth, w.Taps, w.TapCount = kernel.Matrix{At: unsafe.Add(panelAt, s.first*stride), Stride: stride}, s.depth, unsafe.SliceData(s.taps), len(s.taps)
@@ -199,16 +236,14 @@ func (j *productJob) doPanel(w *worker, matrix int, rows span, panel int, isLast
 			w.Prefetch = uintptr(panelAt) + uintptr(j.slices[i+1].first*stride)
 		}
 		row := rows.from
-		for _, run := range runs {
-			if run.rows == 0 {
-				continue
-			}
+		for r := range t.runs[which] {
+			run := &t.runs[which][r]
 			j.aim(w, matrix, row, panel*j.width)
 			j.aimSlice(w, s, matrix, row, row-rows.from)
 			w.Rows = run.rows
-			j.kernels[which][s.kind][run.height].Run(&w.Frame)
+			run.kernels[s.kind].Run(&w.Frame)
 			row += run.rows
-			w.Prefetch += uintptr(run.rows / run.height * s.depth * max(len(s.taps), 1) * w.PrefetchStep)
+			w.Prefetch += uintptr(run.tiles * s.depth * max(len(s.taps), 1) * w.PrefetchStep)
 		}
 	}
 }
@@ -259,12 +294,12 @@ func (j *productJob) lining() lining {
 // eachBlock cuts lines into blocks that lie within one set of matrices.
 func (j *productJob) eachBlock(lines span, visit func(set int, rows span)) {
 	for !lines.isEmpty() {
-		set, row := lines.from/j.rows(), lines.from%j.rows()
+		set, row := divide(lines.from, j.rows())
 		rows := min(lines.size(), j.rows()-row)
-		if blocks := ceilDiv(rows, j.blockRows); j.blockRows == smallBlock && blocks > 2 {
+		if j.blockRows == smallBlock && rows > 2*smallBlock {
 			rows = smallBlock
-		} else {
-			rows = ceilDiv(rows, blocks)
+		} else if rows > j.blockRows {
+			rows = ceilDiv(rows, ceilDiv(rows, j.blockRows))
 		}
 		visit(set, span{row, row + rows})
 		lines.from += rows

@@ -18,7 +18,7 @@ func (l *lowering) rows(d *draft) {
 	if d.reduces {
 		l.addRows("rows", newOutput(d.formula, mergeAxes(len(shape)-1, views...)...))
 	} else {
-		l.addRows("elementwise", newOutput(d.formula, l.lengthen(mergeAxes(len(shape), views...))...))
+		l.addRows("elementwise", newOutput(d.formula, deepen(l.lengthen(mergeAxes(len(shape), views...)))...))
 	}
 }
 
@@ -79,6 +79,17 @@ func withRow(shape []int, columns int) []int {
 	return nil
 }
 
+// deepen exchanges the rows of matrices that have few with the axis before, so that a call does more.
+func deepen(views []view) []view {
+	const few = 8
+	if out := views[0]; out.rank() > 2 && out.dim(2) < few && out.dim(3) > out.dim(2) && out.dim(1) < pieceColumns/few {
+		for i, v := range views {
+			views[i] = v.drop(v.rank()-3).insert(v.rank()-2, v.dim(3), v.stride(3))
+		}
+	}
+	return views
+}
+
 func (l *lowering) addRows(name string, out output) {
 	job := l.newRowsJob(kernel.Rows{}, out, pieceColumns)
 	if slices.ContainsFunc(out.formula.Nodes, func(n formula.Node) bool { return n.Kind == formula.Reduce }) {
@@ -106,13 +117,15 @@ func (j *rowsJob) units() int { return j.matrices() * j.rows() * ceilDiv(j.colum
 
 func (j *rowsJob) do(w *worker, from, to int) error {
 	rows, columns := j.rows(), j.columns()
-	pieces := ceilDiv(columns, j.piece)
+	pieces, _ := divide(columns+j.piece-1, j.piece)
 	for from < to {
-		piece, row, matrix := from%pieces, from/pieces%rows, from/pieces/rows
+		line, piece := divide(from, pieces)
+		matrix, row := divide(line, rows)
 		taken := min(pieces-piece, to-from)
 		w.Rows = 1
 		if taken == pieces {
-			w.Rows = min(rows-row, (to-from)/pieces)
+			whole, _ := divide(to-from, pieces)
+			w.Rows = min(rows-row, whole)
 		}
 		from += w.Rows * taken
 		column := piece * j.piece

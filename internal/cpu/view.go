@@ -1,6 +1,9 @@
 package cpu
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 const floatSize = 4
 
@@ -31,6 +34,19 @@ func product(sizes []int) int {
 }
 
 func ceilDiv(n, by int) int { return (n + by - 1) / by }
+
+// divide is for code that runs between kernels. On many processors, dividing 64 bits takes as long as a small one.
+func divide(n, by int) (quotient, remainder int) {
+	switch {
+	case n < by:
+		return 0, n
+	case by == 1:
+		return n, 0
+	case n <= math.MaxInt32:
+		return int(uint32(n) / uint32(by)), int(uint32(n) % uint32(by))
+	}
+	return n / by, n % by
+}
 
 func (v view) rank() int  { return len(v.shape) }
 func (v view) count() int { return product(v.shape) }
@@ -76,11 +92,9 @@ func (v view) distinct() int {
 // offsetOf returns the offset of the index-th position along the first axes, in row-major order.
 func (v *view) offsetOf(index, axes int) (offset int) {
 	for axis := axes - 1; index > 0; axis-- {
-		if index < v.shape[axis] { // A division takes as long as a small kernel.
-			return offset + index*v.strides[axis]
-		}
-		offset += index % v.shape[axis] * v.strides[axis]
-		index /= v.shape[axis]
+		var position int
+		index, position = divide(index, v.shape[axis])
+		offset += position * v.strides[axis]
 	}
 	return offset
 }

@@ -187,8 +187,9 @@ func (j *windowJob) do(w *worker, from, to int) error {
 		w.B.At = w.at(j.weights, 0)
 	}
 	for unit := from; unit < to; unit++ {
-		s, line := &j.segments[unit%len(j.segments)], unit/len(j.segments)
-		image, taps := line/len(j.lines), j.lines[line%len(j.lines)]
+		line, segment := divide(unit, len(j.segments))
+		image, lineOfImage := divide(line, len(j.lines))
+		s, taps := &j.segments[segment], j.lines[lineOfImage]
 		j.aim(w, line, s.first, 0)
 		w.A.At, w.Origin = w.origin(&j.x, image*j.x.strides[0]+s.input*j.x.stride(2))
 		if j.start >= 0 {

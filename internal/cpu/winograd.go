@@ -194,10 +194,11 @@ func (j *toPointsJob) do(w *worker, from, to int) error {
 	tilesDown, tilesAcross := j.tiles()
 	w.Columns, w.B.Stride, w.Scratch = j.x.dim(1), j.points.stride(2), unsafe.Pointer(&w.scratch[0])
 	for line := from; line < to; line++ {
-		_, top := inside(j.down, line%tilesDown, j.top, j.x.dim(3))
-		for _, s := range j.lines[line%tilesDown] {
+		image, tile := divide(line, tilesDown)
+		_, top := inside(j.down, tile, j.top, j.x.dim(3))
+		for _, s := range j.lines[tile] {
 			_, left := inside(j.across, s.tiles.from, j.left, j.x.dim(2))
-			w.A = kernel.Matrix{At: w.at(&j.x, line/tilesDown*j.x.strides[0]+top*j.x.stride(3)+left*j.x.stride(2)), Stride: j.x.stride(3)}
+			w.A = kernel.Matrix{At: w.at(&j.x, image*j.x.strides[0]+top*j.x.stride(3)+left*j.x.stride(2)), Stride: j.x.stride(3)}
 			w.Out = kernel.Matrix{At: w.at(&j.points, (line*tilesAcross+s.tiles.from)*j.points.strides[0]), Stride: j.points.strides[0]}
 			w.Rows = s.tiles.size()
 			s.kernel.Run(&w.Frame)
@@ -245,13 +246,14 @@ func (j *fromPointsJob) do(w *worker, from, to int) error {
 	tilesDown, tilesAcross := j.tiles()
 	w.Columns, w.Depth, w.B.Stride, w.Scratch = j.columns(), j.width, j.products.stride(2), unsafe.Pointer(&w.scratch[0])
 	for line := from; line < to; line++ {
+		image, tile := divide(line, tilesDown)
 		segments := j.whole
-		if line%tilesDown == tilesDown-1 {
+		if tile == tilesDown-1 {
 			segments = j.last
 		}
 		for _, s := range segments {
 			left := s.tiles.from * j.across.Outputs
-			j.aim(w, line/tilesDown, line%tilesDown*j.down.Outputs*j.width+left, 0)
+			j.aim(w, image, tile*j.down.Outputs*j.width+left, 0)
 			w.A = kernel.Matrix{At: w.at(&j.products, (line*tilesAcross+s.tiles.from)*j.products.strides[0]), Stride: j.products.strides[0]}
 			w.Rows = min(s.tiles.to*j.across.Outputs, j.width) - left
 			s.kernel.Run(&w.Frame)

@@ -88,7 +88,8 @@ func canSubsample(op *ir.Op) bool {
 	}
 	def := ops.Lookup(op.Code)
 	return def.Elementwise && def.Total && !slices.ContainsFunc(op.Args, func(arg *ir.Value) bool {
-		return !arg.Type.SameShape(op.Result().Type) && (arg.Type.Unranked || arg.Type.Rank() > 1) // It may vary by pixel.
+		isChannels := arg.Type.Rank() == 0 || !arg.Type.Unranked && arg.Type.Count().Same(arg.Type.Dim(-1))
+		return !isChannels && !arg.Type.SameShape(op.Result().Type)
 	})
 }
 

@@ -112,3 +112,23 @@ func (g *generator) startCursors() map[formula.Ref]*cursor {
 	}
 	return cursors
 }
+
+// prefetchTile asks for the lines that finish will read and write for a tile of this size.
+func (g *generator) prefetchTile(rows, vectors int) {
+	for _, node := range g.formula.Nodes {
+		matrix := frameOut
+		if node.Kind == formula.Operand {
+			matrix = frameOperand(node.Index)
+		}
+		if node.Kind != formula.Operand && node.Kind != formula.Output || node.Layout != formula.PerElement {
+			continue
+		}
+		g.pointAtRow(outReg, matrix)
+		for range rows {
+			for offset := 0; offset < vectors*g.lanes*node.Format.Size(); offset += lineBytes {
+				g.Prefetch(outReg.At(offset), 1)
+			}
+			g.Add(outReg, matrix.stride)
+		}
+	}
+}

@@ -8,8 +8,6 @@ import (
 
 // MatMul multiplies the frame's Rows rows of A, each Depth words long, by Depth rows of B, which is
 // one panel: as many columns as Vectors hold. A word is a float32, or the integers of a dot product.
-// Each step of Depth also asks for the line at Prefetch, which advances by PrefetchStep, so that the
-// next panel arrives while this one is in use.
 type MatMul struct {
 	Height  int // The rows of a tile, which must divide Rows.
 	Vectors int // The width of a tile.
@@ -19,6 +17,11 @@ type MatMul struct {
 	Weights simd.Format // B's. For MulAdd, integers become float32s.
 	Packed  bool        // B's rows are whole vectors, one after another.
 	Starts  bool        // The sums start from Start, and not from zero.
+
+	// Prefetches take instructions, so each kind is asked for apart.
+	Large   bool // B does not stay in the first-level cache.
+	Streams bool // Each step of Depth asks for the line at Prefetch, which advances by PrefetchStep.
+	Cold    bool // The rows that the formula reads and writes are not in the cache.
 
 	// Gathered makes it a convolution. Row i of A is then the Depth words at RowOffsets[i] +
 	// tap.Input for each of the Taps in turn, and B has Depth rows for each.
@@ -36,6 +39,8 @@ func TileHeight(isa simd.ISA, vectors int) int {
 	return min(TallestTile, (isa.Vectors-1-vectors)/vectors)
 }
 
+const lineBytes, prefetchDistance = 64, 768
+
 const (
 	depthReg    simd.Reg = 8
 	panelReg    simd.Reg = 9
@@ -49,6 +54,9 @@ func (m MatMul) emit(g *generator) {
 	}
 	g.Move(prefetchReg, framePrefetch)
 	g.eachRow(m.Height, func() {
+		if m.Cold {
+			g.prefetchTile(m.Height, m.Vectors)
+		}
 		accumulators := m.start(g)
 		m.pointAtRows(g)
 		g.Move(panelReg, frameB.at)
@@ -115,7 +123,7 @@ func (m MatMul) multiply(g *generator, accumulators []simd.Vec, start simd.Scala
 					g.Apply(m.Product, sum, a, v, sum)
 				}
 			}
-			if m.Packed {
+			if m.Streams {
 				g.Prefetch(prefetchReg.At(0), 2)
 				g.Add(prefetchReg, framePrefetchStep)
 			}
@@ -132,6 +140,9 @@ func (m MatMul) loadWeights(g *generator, b []simd.Vec, step int) {
 	}
 	for j, v := range b {
 		g.Load(v, panelReg.At(offset+j*size), m.Weights, !m.Packed && m.isTail(g, j))
+		if m.Large && j*size%lineBytes == 0 {
+			g.Prefetch(panelReg.At(offset+j*size+prefetchDistance), 1)
+		}
 		if m.Product == simd.MulAdd && m.Weights == simd.Int8 {
 			g.Apply(simd.ToFloat, v, v)
 		}

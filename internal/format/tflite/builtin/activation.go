@@ -51,10 +51,10 @@ func realElu(x float32) float32 {
 
 // sigmoidal has its own way with 16 bits. There a scale of 2^-12, or of up to extraBits doublings
 // of that, is taken as exact.
-func sigmoidal(number func(float32) float32, wide func(int32) int16, extraBits int) stepFunction {
+func sigmoidal(exact func(float32) float32, wide func(int32) int16, extraBits int) stepFunction {
 	return func(from, to encoding) func(int32) int32 {
 		if from.dtype != tensor.Int16 {
-			return sampled(number)(from, to)
+			return sampled(exact)(from, to)
 		}
 		if exponent, exact := from.exponent(); exact && -12 <= exponent && exponent <= extraBits-12 {
 			return func(q int32) int32 { return int32(wide(3 * q << (exponent + 12))) }
