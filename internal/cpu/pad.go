@@ -41,27 +41,31 @@ type padJob struct {
 func (j *padJob) lines() int { return product(j.out.shape[:j.out.rank()-2]) }
 
 func (j *padJob) do(w *worker, from, to int) error {
-	pixelBytes := j.x.dim(1) * j.x.size
-	for line := from; line < to; line++ {
-		out := w.bytes(&j.out, line*j.out.dim(2)*pixelBytes, j.out.dim(2)*pixelBytes)
-		if offset, ok := j.source(line); ok {
-			margin := j.before[len(j.before)-1] * pixelBytes
-			j.fill(out[:margin])
-			out = out[margin+copy(out[margin:], w.bytes(&j.x, offset, j.x.dim(2)*pixelBytes)):]
-		}
-		j.fill(out)
+	if from == to {
+		return nil
 	}
+	pixelBytes := j.x.dim(1) * j.x.size
+	margin, inBytes, outBytes := j.before[len(j.before)-1]*pixelBytes, j.x.dim(2)*pixelBytes, j.out.dim(2)*pixelBytes
+	out, filled := w.bytes(&j.out, from*outBytes, (to-from)*outBytes), 0
+	for line := from; line < to; line++ {
+		if offset, ok := j.source(line); ok {
+			start := (line-from)*outBytes + margin
+			j.fill(out[filled:start])
+			filled = start + copy(out[start:], w.bytes(&j.x, offset, inBytes))
+		}
+	}
+	j.fill(out[filled:])
 	return nil
 }
 
 // source returns where a line of the result comes from, unless it is all padding.
 func (j *padJob) source(line int) (offset int, ok bool) {
 	for axis := j.x.rank() - 3; axis > 0; axis-- {
-		position := line%j.out.shape[axis] - j.before[axis-1]
-		if position < 0 || position >= j.x.shape[axis] {
+		outer, position := divide(line, j.out.shape[axis])
+		if position -= j.before[axis-1]; position < 0 || position >= j.x.shape[axis] {
 			return 0, false
 		}
-		line, offset = line/j.out.shape[axis], offset+position*j.x.strides[axis]
+		line, offset = outer, offset+position*j.x.strides[axis]
 	}
 	return offset + line*j.x.strides[0], true
 }

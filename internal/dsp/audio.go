@@ -73,8 +73,11 @@ func (m MelBank) Cepstrum() func(coefficients, power []float64) {
 		clear(coefficients)
 		for band, energy := range padded[1 : m.Bands+1] {
 			loudness := math.Log(max(energy, quietest))
-			for i := range coefficients {
-				coefficients[i] += loudness * cosines[i*(2*band+1)%len(cosines)]
+			for i, angle := 0, 0; i < len(coefficients); i++ {
+				coefficients[i] += loudness * cosines[angle]
+				if angle += 2*band + 1; angle >= len(cosines) {
+					angle -= len(cosines)
+				}
 			}
 		}
 	}

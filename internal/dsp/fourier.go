@@ -80,6 +80,9 @@ func multiply(dst, x, y []complex128) {
 
 // ForwardReal returns the transform of n real numbers to the n/2+1 frequencies that are not negative.
 func ForwardReal(n int) func(spectrum []complex128, signal []float64) {
+	if n >= 8 && n == PowerOfTwo(n) {
+		return forwardRealPowerOfTwo(n)
+	}
 	if hasSmallFactors(n) {
 		plan := fourier.NewFFT(n)
 		return func(spectrum []complex128, signal []float64) { plan.Coefficients(spectrum, signal) }

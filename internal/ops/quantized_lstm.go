@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/fixed"
@@ -11,24 +13,25 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// QuantizedLSTM is one step of an LSTM with int8 weights and int16 gates. It takes
+// QuantizedLSTM is what one step of an LSTM with int16 gates does after its products. It takes
 //
-//	x[batch, inputs], state[batch, outputs], cell[batch, cells],
-//	for each of the input, forget, cell and output gates: weights[cells, inputs],
-//	recurrent weights[cells, outputs], peephole[cells], layer norm[cells], bias[cells],
+//	state[batch, outputs], cell[batch, cells],
+//	for each of the input, forget, cell and output gates: the products with the input and with the
+//	state, both [batch, cells] in the gate's scale, peephole[cells], layer norm[cells], its bias[cells],
 //	projection[outputs, cells], projection bias[outputs]
 //
 // and gives the next state and cell. A part that the LSTM lacks has no elements; with no input gate,
-// the forget gate's complement serves. The attributes are {gate_scales}, the scales before each
-// gate's layer norm; {types}, the type before the projection; and {cell_clip, projection_clip}.
+// the forget gate's complement serves. The attributes are {types}, the type before the projection,
+// and {cell_clip, projection_clip}.
 const QuantizedLSTM ir.Opcode = "quantized_lstm"
 
 const (
-	lstmGates, lstmGateArgs = 4, 5
-	lstmFirstGate           = 3
-	lstmProjection          = lstmFirstGate + lstmGates*lstmGateArgs
+	lstmGates, lstmGateArgs            = 4, 5
+	lstmState, lstmCell, lstmFirstGate = 0, 1, 2
+	lstmProjection                     = lstmFirstGate + lstmGates*lstmGateArgs
 
-	gateBits = 3 // The whole bits of what a gate's activation takes.
+	mostCellBits = 6
+	gateBits     = 3 // The whole bits of what a gate's activation takes.
 )
 
 func quantizedLSTMDefs() []Def {
@@ -36,8 +39,8 @@ func quantizedLSTMDefs() []Def {
 }
 
 func inferQuantizedLSTM(op *ir.Op) ([]ir.Type, error) {
-	x, state, cell := op.Args[0].Type, op.Args[1].Type, op.Args[2].Type
-	inputs, outputs, cells := x.Dim(1), state.Dim(1), cell.Dim(1)
+	state, cell := op.Args[lstmState].Type, op.Args[lstmCell].Type
+	batch, outputs, cells := cell.Dim(0), state.Dim(1), cell.Dim(1)
 	hidden, err := stated(op, cell)
 	check := func(name string, i int, optional bool, dtype tensor.DType, sizes ...ir.Dim) {
 		if v := op.Args[i]; err == nil && (!optional || !v.Type.Count().Is(0)) {
@@ -46,29 +49,27 @@ func inferQuantizedLSTM(op *ir.Op) ([]ir.Type, error) {
 			}
 		}
 	}
-	check("the input", 0, false, tensor.Int8, state.Dim(0), inputs)
-	check("the state", 1, false, tensor.Int8, cell.Dim(0), outputs)
-	check("the cell", 2, false, tensor.Int16, x.Dim(0), cells)
+	check("the state", lstmState, false, tensor.Int8, batch, outputs)
+	check("the cell", lstmCell, false, tensor.Int16, batch, cells)
 	for i := lstmFirstGate; i < lstmProjection; i += lstmGateArgs {
 		absent := i == lstmFirstGate && op.Args[i].Type.Count().Is(0)
-		check("a gate's weights", i, absent, tensor.Int8, cells, inputs)
-		check("a gate's recurrent weights", i+1, absent, tensor.Int8, cells, outputs)
+		check("a gate's product with the input", i, absent, tensor.Int16, batch, cells)
+		check("a gate's product with the state", i+1, absent, tensor.Int16, batch, cells)
 		check("a peephole", i+2, true, tensor.Int16, cells)
 		check("a layer norm", i+3, true, tensor.Int16, cells)
-		check("a gate's bias", i+4, absent, tensor.Int32, cells)
+		check("a layer norm's bias", i+4, op.Args[i+3].Type.Count().Is(0), tensor.Int32, cells)
 	}
 	check("the projection", lstmProjection, true, tensor.Int8, outputs, cells)
 	check("the projection's bias", lstmProjection+1, true, tensor.Int32, outputs)
 	if err != nil {
 		return nil, err
 	}
-	if whole := cellBits(cell); whole < 0 || whole > 6 {
+	if whole := cellBits(cell); whole < 0 || whole > mostCellBits {
 		return nil, fault.Invalid("the cell's scale must be a power of two from 2^-15 to 2^-9, but it is %v", cell)
 	}
 	_, sameSize := outputs.Merge(cells)
 	return []ir.Type{state, cell}, cmp.Or(
 		wantOneScale("the hidden type", hidden),
-		want(len(op.Attrs.Floats("gate_scales")) == lstmGates, "it needs a scale for each gate"),
 		want(sameSize || !op.Args[lstmProjection].Type.Count().Is(0), "with no projection, the state %v must be as large as the cell %v", state, cell),
 	)
 }
@@ -78,25 +79,47 @@ func cellBits(cell ir.Type) int {
 	return 15 + int(math.Round(max(math.Log2(float64(cell.Quant.Scales[0])), -99)))
 }
 
+// A memo remembers the results of a function in fixed point, each of which takes hundreds of steps.
+type memo struct {
+	function func(x int16, whole int) int16
+	results  [mostCellBits + 1]func() *[1 << 16]atomic.Int32 // By the whole bits. Zero is not yet known.
+}
+
+var sigmoids, tanhs = newMemo(fixed.Sigmoid[int16]), newMemo(fixed.Tanh[int16])
+
+func newMemo(function func(x int16, whole int) int16) *memo {
+	m := &memo{function: function}
+	for whole := range m.results {
+		m.results[whole] = sync.OnceValue(func() *[1 << 16]atomic.Int32 { return new([1 << 16]atomic.Int32) })
+	}
+	return m
+}
+
+func (m *memo) of(x int16, whole int) int16 {
+	result := &m.results[whole]()[uint16(x)]
+	if result.Load() == 0 {
+		result.Store(1<<16 | int32(uint16(m.function(x, whole))))
+	}
+	return int16(result.Load())
+}
+
 // An lstmStep is the evaluation of one row of the batch.
 type lstmStep struct {
 	*Call
-	x, state []int32 // Less their zero points.
+	row      int
 	cell     []int16
 	cellBits int
 }
 
 func evalQuantizedLSTM(c *Call) error {
-	inputs, outputs, cells := lastOf(c.In(0).Shape()), lastOf(c.In(1).Shape()), lastOf(c.In(2).Shape())
-	copyAll(c.Out(1), c.In(2))
-	s := lstmStep{Call: c, x: make([]int32, inputs), state: make([]int32, outputs), cellBits: cellBits(c.Op.Args[2].Type)}
-	for row := range c.In(0).Shape()[0] {
-		for i, centered := range [][]int32{s.x, s.state} {
-			mapInto(centered, valuesOf[int8](c.In(i))[row*len(centered):], func(q int8) int32 { return int32(q) - s.zeroPoint(i) })
-		}
+	outputs, cells := lastOf(c.In(lstmState).Shape()), lastOf(c.In(lstmCell).Shape())
+	copyAll(c.Out(1), c.In(lstmCell))
+	s := lstmStep{Call: c, cellBits: cellBits(c.Op.Args[lstmCell].Type)}
+	for row := range c.In(lstmCell).Shape()[0] {
+		s.row = row
 		s.cell = valuesOf[int16](c.Out(1))[row*cells:][:cells]
 		s.updateCell()
-		s.project(valuesOf[int8](c.Out(0))[row*outputs:][:outputs], s.gate(3, fixed.Sigmoid[int16]))
+		s.project(valuesOf[int8](c.Out(0))[row*outputs:][:outputs], s.gate(3, sigmoids.of))
 	}
 	return nil
 }
@@ -132,21 +155,14 @@ func weightedSum(weights []int8, x, bias []int32, i int) (sum int32) {
 // gate returns the activations of a gate, or nil if the LSTM lacks it.
 func (s *lstmStep) gate(index int, activation func(x int16, whole int) int16) []int16 {
 	at := lstmFirstGate + index*lstmGateArgs
-	weights, recurrent := valuesOf[int8](s.In(at)), valuesOf[int8](s.In(at+1))
+	fromInput, fromState := valuesOf[int16](s.In(at)), valuesOf[int16](s.In(at+1))
 	peephole, norm, bias := valuesOf[int16](s.In(at+2)), valuesOf[int16](s.In(at+3)), valuesOf[int32](s.In(at+4))
-	if len(weights) == 0 {
+	if len(fromInput) == 0 || len(fromState) == 0 {
 		return nil
 	}
-	gateScale, earlyBias := float32(math.Ldexp(1, gateBits-15)), bias
-	if len(norm) > 0 {
-		gateScale, earlyBias = float32(s.Op.Attrs.Floats("gate_scales")[index]), nil
-	}
-	fromInput := fixed.MultiplierOf(float64(s.scale(at) * s.scale(0) / gateScale))
-	fromState := fixed.MultiplierOf(float64(s.scale(at+1) * s.scale(1) / gateScale))
-	gate := make([]int16, len(s.cell))
+	gate, gateScale := make([]int16, len(s.cell)), s.scale(at)
 	for i := range gate {
-		gate[i] = addSaturating(0, fromInput.Scale(weightedSum(weights, s.x, earlyBias, i)))
-		gate[i] = addSaturating(gate[i], fromState.Scale(weightedSum(recurrent, s.state, nil, i)))
+		gate[i] = addSaturating(fromInput[s.row*len(gate)+i], int32(fromState[s.row*len(gate)+i]))
 	}
 	for i, weight := range peephole {
 		fromCell := fixed.MultiplierOf(math.Ldexp(float64(s.scale(at+2)/gateScale), s.cellBits-15))
@@ -179,12 +195,12 @@ func normalizeGate(gate, weights []int16, bias []int32, scale float32) {
 }
 
 func (s *lstmStep) updateCell() {
-	input, forget, candidate := s.gate(0, fixed.Sigmoid[int16]), s.gate(1, fixed.Sigmoid[int16]), s.gate(2, fixed.Tanh[int16])
+	input, forget, candidate := s.gate(0, sigmoids.of), s.gate(1, sigmoids.of), s.gate(2, tanhs.of)
 	if input == nil {
 		input = slices.Clone(forget)
 		mapInto(input, forget, func(f int16) int16 { return math.MaxInt16 - f })
 	}
-	limit := s.clip("cell_clip", 2, math.MaxInt16)
+	limit := s.clip("cell_clip", lstmCell, math.MaxInt16)
 	for i := range forget {
 		kept := fixed.Shift(int32(forget[i])*int32(s.cell[i]), -15)
 		added := fixed.Shift(int32(input[i])*int32(candidate[i]), -15-s.cellBits)
@@ -198,7 +214,7 @@ func (s *lstmStep) project(out []int8, gate []int16) {
 	toHidden, zeroPoint := fixed.MultiplierOf(float64(0x1p-30/q.Scales[0])), int32(q.ZeroPoints[0])
 	hidden := make([]int32, len(gate))
 	for i := range hidden {
-		hidden[i] = toHidden.Scale(int32(gate[i]) * int32(fixed.Tanh(s.cell[i], s.cellBits)))
+		hidden[i] = toHidden.Scale(int32(gate[i]) * int32(tanhs.of(s.cell[i], s.cellBits)))
 	}
 	weights, bias := valuesOf[int8](s.In(lstmProjection)), valuesOf[int32](s.In(lstmProjection+1))
 	if len(weights) == 0 {
@@ -206,9 +222,9 @@ func (s *lstmStep) project(out []int8, gate []int16) {
 		return
 	}
 	mapInto(hidden, hidden, func(h int32) int32 { return toInt8(h-zeroPoint) + zeroPoint }) // LiteRT negates this zero point.
-	toState := fixed.MultiplierOf(float64(s.scale(lstmProjection) * q.Scales[0] / s.scale(1)))
-	limit := s.clip("projection_clip", 1, math.MaxInt8)
+	toState := fixed.MultiplierOf(float64(s.scale(lstmProjection) * q.Scales[0] / s.scale(lstmState)))
+	limit := s.clip("projection_clip", lstmState, math.MaxInt8)
 	for i := range out {
-		out[i] = int8(clipped(toInt8(toState.Scale(weightedSum(weights, hidden, bias, i))+s.zeroPoint(1)), limit))
+		out[i] = int8(clipped(toInt8(toState.Scale(weightedSum(weights, hidden, bias, i))+s.zeroPoint(lstmState)), limit))
 	}
 }

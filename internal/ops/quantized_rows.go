@@ -98,9 +98,15 @@ func softmaxRow(op *ir.Op) func([]int32) {
 	}
 	scale, resultBits := logitScaleOf(op, op.Attrs.Float("beta")), 8*op.Result().Type.DType.Size()
 	low, _ := ClampOf(op)
+	var exps [math.MaxUint8 + 1]int32 // Long rows meet each difference many times.
 	return func(row []int32) {
 		subtractMaximum(row)
-		mapInto(row, row, scale.exp)
+		for i, difference := range row {
+			if exps[-difference] == 0 {
+				exps[-difference] = scale.exp(difference)
+			}
+			row[i] = exps[-difference]
+		}
 		share := fixed.Reciprocal(sumOfExps(row, unchanged), sumBits)
 		mapInto(row, row, func(x int32) int32 {
 			return fixed.Shift(fixed.Mul(share.Mantissa, x), share.Shift-31+resultBits) + int32(low)
@@ -184,12 +190,23 @@ func zeroPointOf(low, high float64) float64 {
 	return math.Round(127 - high)
 }
 
+// rangeWithZero returns the extremes of some values and 0. It compares their bits, which is quicker,
+// and so a NaN counts as one of them.
+func rangeWithZero(values []float32) (low, high float32) {
+	var negative uint32
+	var positive int32
+	for _, v := range values {
+		negative, positive = max(negative, math.Float32bits(v)), max(positive, int32(math.Float32bits(v)))
+	}
+	return math.Float32frombits(max(negative, 1<<31)), math.Float32frombits(uint32(positive))
+}
+
 func evalRoundToInt8(c *Call) error {
 	x, out, shape := valuesOf[float32](c.In(0)), valuesOf[float32](c.Out(0)), c.In(0).Shape()
 	axis, err := resolveAxis(c.Op.Attrs.Int("axis"), len(shape))
 	for start, size := 0, countOf(shape[axis:]); start < len(x); start += size {
 		group := x[start : start+size]
-		low, high := min(slices.Min(group), 0), max(slices.Max(group), 0)
+		low, high := rangeWithZero(group)
 		scale, gain, zeroPoint := max(-low, high)/127, 127/max(-low, high), 0.0
 		if c.Op.Attrs.Bool("asymmetric") {
 			exact := float64(high-low) / 255
@@ -198,10 +215,11 @@ func evalRoundToInt8(c *Call) error {
 		if low == high {
 			gain, zeroPoint = 0, 0
 		}
-		mapInto(out[start:], group, func(v float32) float32 {
-			q := math.Round(float64(v*gain)) + zeroPoint
-			return scale * float32(min(max(q, math.MinInt8), math.MaxInt8)-zeroPoint)
-		})
+		least, most := int32(math.MinInt8-zeroPoint), int32(math.MaxInt8-zeroPoint)
+		for i, v := range group {
+			steps := float64(v * gain)
+			out[start+i] = scale * float32(min(max(int32(steps+math.Copysign(0.5, steps)), least), most))
+		}
 	}
 	return err
 }

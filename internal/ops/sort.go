@@ -2,7 +2,6 @@ package ops
 
 import (
 	"cmp"
-	"slices"
 	"sort"
 
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -122,20 +121,13 @@ type candidate[W wideReal] struct {
 func topK[W wideReal](c *Call) error {
 	x, k, smallest := c.In(0), IntAt(c.In(1), 0), c.Op.Attrs.Bool("smallest")
 	outer, size, inner := around(x.Shape(), actualAxis(c.In(2), x))
-	order := func(a, b candidate[W]) int {
-		byValue := cmp.Compare(b.value, a.value)
-		if smallest && a.value < b.value || smallest && b.value < a.value {
-			byValue = -byValue
-		}
-		return cmp.Or(byValue, a.position-b.position)
-	}
 	block, values, positions := make([]W, size*inner), make([]W, k*inner), make([]int64, k*inner)
-	kept := make([]candidate[W], 0, min(2*k, size))
+	best := podium[W]{make([]candidate[W], k), smallest}
 	for row := range outer {
 		load(block, x, row*len(block))
 		for column := range inner {
-			for rank, best := range keepBest(kept, block[column:], inner, k, order) {
-				values[rank*inner+column], positions[rank*inner+column] = best.value, int64(best.position)
+			for rank, winner := range best.choose(block[column:], inner) {
+				values[rank*inner+column], positions[rank*inner+column] = winner.value, int64(winner.position)
 			}
 		}
 		store(c.Out(0), row*len(values), values)
@@ -144,22 +136,55 @@ func topK[W wideReal](c *Call) error {
 	return nil
 }
 
-// keepBest returns the first k in some order of the elements that lie stride apart. It sorts only
-// when kept is full, after which most elements fall to one comparison with the last of the best.
-func keepBest[W wideReal](kept []candidate[W], elements []W, stride, k int, order func(a, b candidate[W]) int) []candidate[W] {
-	sorted := false
-	for i := 0; i*stride < len(elements); i++ {
-		next := candidate[W]{elements[i*stride], i}
-		if len(kept) == cap(kept) {
-			slices.SortFunc(kept, order)
-			kept, sorted = kept[:k], true
+// A podium is a heap of the best candidates so far, with the worst of them on top. Most elements
+// fall to one comparison with that one.
+type podium[W wideReal] struct {
+	places   []candidate[W]
+	smallest bool
+}
+
+// beats puts NaNs last, and equal values in their order.
+func (p *podium[W]) beats(a, b candidate[W]) bool {
+	if a.value < b.value || a.value > b.value {
+		return a.value < b.value == p.smallest
+	}
+	if aIsNaN, bIsNaN := a.value != a.value, b.value != b.value; aIsNaN != bIsNaN {
+		return bIsNaN
+	}
+	return a.position < b.position
+}
+
+// sink puts next at a place of the heap's first count, or as far below as it belongs.
+func (p *podium[W]) sink(next candidate[W], at, count int) {
+	for child := 2*at + 1; child < count; at, child = child, 2*child+1 {
+		if child+1 < count && p.beats(p.places[child], p.places[child+1]) {
+			child++
 		}
-		if !sorted || order(next, kept[k-1]) < 0 {
-			kept = append(kept, next)
+		if !p.beats(next, p.places[child]) {
+			break
+		}
+		p.places[at] = p.places[child]
+	}
+	p.places[at] = next
+}
+
+// choose returns, in order, the best of the elements that lie stride apart.
+func (p *podium[W]) choose(elements []W, stride int) []candidate[W] {
+	k := len(p.places)
+	for i := k - 1; i >= 0; i-- {
+		p.sink(candidate[W]{elements[i*stride], i}, i, k)
+	}
+	for i := k; k > 0 && i*stride < len(elements); i++ {
+		if next := (candidate[W]{elements[i*stride], i}); p.beats(next, p.places[0]) {
+			p.sink(next, 0, k)
 		}
 	}
-	slices.SortFunc(kept, order)
-	return kept[:k]
+	for count := k - 1; count > 0; count-- {
+		last := p.places[count]
+		p.places[count] = p.places[0]
+		p.sink(last, 0, count)
+	}
+	return p.places
 }
 
 func inferSearchSorted(op *ir.Op) ([]ir.Type, error) {

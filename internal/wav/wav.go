@@ -79,12 +79,14 @@ func sampleDecoder(tag, bits int) func([]byte) float32 {
 	switch {
 	case tag == pcm && bits == 8:
 		return func(b []byte) float32 { return (float32(b[0]) - 128) / 128 }
-	case tag == pcm && (bits == 16 || bits == 24 || bits == 32):
+	case tag == pcm && bits == 16:
+		return func(b []byte) float32 { return float32(int16(binary.LittleEndian.Uint16(b))) / (1 << 15) }
+	case tag == pcm && bits == 24:
 		return func(b []byte) float32 {
-			var word [4]byte
-			copy(word[4-len(b):], b)
-			return float32(int32(binary.LittleEndian.Uint32(word[:]))) / (1 << 31)
+			return float32(int32(int8(b[2]))<<16|int32(binary.LittleEndian.Uint16(b))) / (1 << 23)
 		}
+	case tag == pcm && bits == 32:
+		return func(b []byte) float32 { return float32(int32(binary.LittleEndian.Uint32(b))) / (1 << 31) }
 	case tag == ieeeFloat && bits == 32:
 		return func(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) }
 	case tag == ieeeFloat && bits == 64:

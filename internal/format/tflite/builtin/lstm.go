@@ -135,12 +135,14 @@ func (l lstm) quantizedStep(n *Node, x *ir.Value, states []*ir.Value) []*ir.Valu
 		n.Refuse("it states %d intermediate tensors, and Skerry runs only the integer LSTM with 16-bit gates, which has 5", len(n.Intermediates))
 		return states
 	}
-	args, scales := []*ir.Value{x, states[0], states[1]}, make([]float64, gateCount)
+	args := []*ir.Value{states[0], states[1]}
 	for i, g := range l.gates {
-		args = append(args, g.weights, g.recurrent, g.peephole, g.norm, g.bias)
+		const activationScale = 0x1p-12
+		scale, earlyBias, lateBias := float32(activationScale), g.bias, (*ir.Value)(nil)
 		if g.norm != nil {
-			scales[i] = float64(n.encodingOf(n.Intermediates[i]).scale)
+			scale, earlyBias, lateBias = n.encodingOf(n.Intermediates[i]).scale, nil, g.bias
 		}
+		args = append(args, n.gateProduct(x, g.weights, earlyBias, scale), n.gateProduct(states[0], g.recurrent, nil, scale), g.peephole, g.norm, lateBias)
 	}
 	args = append(args, l.projection, l.projectionBias)
 	for i, arg := range args {
@@ -149,9 +151,25 @@ func (l lstm) quantizedStep(n *Node, x *ir.Value, states []*ir.Value) []*ir.Valu
 		}
 	}
 	return n.OpN(2, ops.QuantizedLSTM, ir.Attrs{
-		"gate_scales": scales, "types": []ir.Type{{DType: tensor.Int8, Unranked: true, Quant: n.Intermediates[gateCount].Quant}},
+		"types":     []ir.Type{{DType: tensor.Int8, Unranked: true, Quant: n.Intermediates[gateCount].Quant}},
 		"cell_clip": n.Options.Float("cell_clip"), "projection_clip": n.Options.Float("proj_clip"),
 	}, args...)
+}
+
+// gateProduct returns x times some weights, as int16s of a scale, or nil if there are no weights. The bias may be nil.
+func (n *Node) gateProduct(x, weights, bias *ir.Value, scale float32) *ir.Value {
+	if weights == nil {
+		return nil
+	}
+	multiplier := float64(n.encodingOf(weights.Type).scale * n.encodingOf(x.Type).scale / scale)
+	if n.Err() != nil {
+		return x
+	}
+	if bias == nil {
+		bias = n.Broadcast(n.Zero(tensor.Int32), n.Vector(n.SizeOf(weights, 0)))
+	}
+	gate := ir.Type{DType: tensor.Int16, Quant: &ir.Quantization{Scales: []float32{scale}, ZeroPoints: []int{0}}}
+	return n.Quantized(ops.QuantizedMatMul, gate, ir.Attrs{"transpose_b": true, "multiplier": multiplier}, x, n.symmetric(weights), bias)
 }
 
 func lstmStep(n *Node) []*ir.Value {
