@@ -23,7 +23,7 @@ def record(case: Path) -> None:
     sizes = signature.structured_input_signature[1]["x"].shape[1:]
     usual = np.load(case / "inputs.npz")["x"]
     rng = np.random.default_rng(2)
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for i, (batch, length) in enumerate(zip(BATCH_SIZES, LENGTHS, strict=True)):
         x = rng.uniform(usual.min(), usual.max(), [batch, *(size or length for size in sizes)]).astype(usual.dtype)
         arrays |= {f"x-{i}": x, f"y-{i}": signature(x=tf.constant(x))["y"].numpy()}

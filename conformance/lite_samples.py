@@ -55,7 +55,7 @@ def card() -> bytes:
         builder.PrependUOffsetTRelative(offset)
         return int(builder.EndVector())
 
-    normalization = finished({i: builder.CreateNumpyVector(np.float32([value])) for i, value in enumerate((127.5, 64))})
+    normalization = finished({i: builder.CreateNumpyVector(np.array([value], np.float32)) for i, value in enumerate((127.5, 64))})
     subgraph = finished({2: listed(finished({4: listed(finished({1: normalization}, tag=1))}))})
     builder.Finish(finished({0: builder.CreateString("Seabirds"), 3: listed(subgraph), 5: builder.CreateString("CC0")}), b"M001")
     return bytes(builder.Output())

@@ -60,12 +60,12 @@ def layers() -> Iterator[Operator]:
     ):
         inputs = [given(floats(1, *size, 3)), fixed(floats(2, *window, 3)), fixed(floats(2))]
         yield with_struct("Convolution2DTransposeBias", inputs, [shaped(1, *result, 2)], padding, across, down)
-    for x, fields, result in (
+    for x, fields, pooled in (
         (floats(2, 4, 6, 2), (VALID, 2, 2, 2, 2), (2, 2, 3, 2)),
         (floats(1, 5, 5, 2, high=-1), (SAME, 1, 2, 3, 2), (1, 3, 5, 2)),
         (ints(1, 4, 4, 3, dtype="float32", low=-3, high=9), (SAME, 2, 2, 3, 3, RELU6), (1, 2, 2, 3)),
     ):
-        yield with_struct("MaxPoolingWithArgmax2D", [given(x)], [shaped(*result), shaped(*result)], *fields)
+        yield with_struct("MaxPoolingWithArgmax2D", [given(x)], [shaped(*pooled), shaped(*pooled)], *fields)
     for across, down in ((2, 2), (3, 2)):
         inputs = [given(floats(2, 2, 3, 2)), given(ints(2, 2, 3, 2, low=0, high=across * down) + 0.1, "float32")]
         yield with_struct("MaxUnpooling2D", inputs, [shaped(2, 2 * down, 3 * across, 2)], SAME, across, down, across, down)
@@ -114,4 +114,6 @@ def main(installed: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(sys.argv[1])

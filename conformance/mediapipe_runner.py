@@ -56,7 +56,7 @@ def main(model: str, inputs_path: str, output_count: str, outputs_path: str) -> 
     for i, feed in enumerate(feeds):
         running.add_packet_to_input_stream(f"x{i}", mediapipe._packet_creator.create_matrix(feed.reshape(-1, 1)).at(0))
     running.close()
-    np.savez(outputs_path, *(np.float32(results[f"y{i}"]) for i in outputs))
+    np.savez(outputs_path, *(np.array(results[f"y{i}"], np.float32) for i in outputs))
 
 
 if __name__ == "__main__":

@@ -206,7 +206,7 @@ def network(name: str, *subgraphs: Subgraph, summary: str = "") -> LiteCase:
 def single(operator: Operator) -> LiteCase:
     present = [tensor for tensor in operator.inputs if tensor is not None]
     fed = list({id(tensor): tensor for tensor in present if not tensor.is_constant and not tensor.is_variable}.values())
-    summary = [f"{tensor.dtype}{list(np.shape(tensor.value))}" for tensor in present[:4]] + [
+    summary = [f"{tensor.dtype}{list(np.asarray(tensor.value).shape)}" for tensor in present[:4]] + [
         f"{k}={v}" for k, v in operator.options.items()
     ]
     return network(operator.name, Subgraph(fed, [operator], operator.outputs), summary=", ".join(summary))
@@ -214,6 +214,5 @@ def single(operator: Operator) -> LiteCase:
 
 def builtin(name: str, inputs: list[Any], *outputs: Tensor, version: int = 1, **options: Any) -> LiteCase:
     """A case of one op. With no output, it has one that is encoded as the first input is."""
-    first = inputs[0] if inputs else None
-    made = [Tensor(output.dtype, None, output.scales, output.zero_points, output.axis) for output in outputs or [first]]  # type: ignore[list-item]
+    made = [Tensor(output.dtype, None, output.scales, output.zero_points, output.axis) for output in outputs or inputs[:1]]
     return single(Operator(name, inputs, made, options, version=version))

@@ -83,9 +83,9 @@ class SubgraphWriter:
 
     def add(self, tensor: Tensor) -> int:
         written = table("Tensor", type=getattr(schema.TensorType, tensor.dtype.upper()), is_variable=tensor.is_variable)
-        written.shape = list(np.shape(tensor.value))
+        written.shape = list(np.asarray(tensor.value).shape)
         if tensor.block_scales is not None:
-            size = np.size(tensor.value) // tensor.block_scales.size
+            size = np.asarray(tensor.value).size // tensor.block_scales.size
             blocks = table("BlockwiseQuantization", scales=self.add(fixed(tensor.block_scales)), zero_points=-1, block_size=size)
             kind = schema.QuantizationDetails.BlockwiseQuantization
             written.quantization = table("QuantizationParameters", details_type=kind, details=blocks)

@@ -42,7 +42,7 @@ def evaluate(program: Program, direction: int) -> list[np.ndarray]:
     names = vocabulary() | {"nudge": nudge}
     names |= {name: eval(expression, names) for name, expression in program.variables.items()}
     exec("\n".join(program.body.lines("nudge" if direction else "")), names)
-    results = []
+    results: list[np.ndarray] = []
     for run in range(len(SIZES_OF_RUNS)):
         feeds = map(tf.constant, eval(f"[{program.feeds(run)}]", names))
         results += map(np.asarray, tf.nest.flatten(names[program.body.name](*feeds)))
