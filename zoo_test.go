@@ -21,7 +21,7 @@ var zooModels = []string{"mobilenet-v2", "resnet-50", "efficientnet-b0", "encode
 // zooTolerance is a share of the largest output, as in the zoo's case.json.
 const zooTolerance = 1e-4
 
-func zooFile(t *testing.T, model, name string) string {
+func zooFile(t testing.TB, model, name string) string {
 	zoo := os.Getenv("SKERRY_ZOO")
 	if zoo == "" {
 		t.Skip("set SKERRY_ZOO to a folder that bench/zoo.py and bench/zoo_shapes.py have filled")
@@ -54,6 +54,17 @@ func TestZooAtOtherShapesFromManyGoroutines(t *testing.T) {
 			}
 			group.Wait()
 		})
+	}
+}
+
+func TestZooFromTFLite(t *testing.T) {
+	for _, name := range zooModels {
+		out := must(openPath(t, zooFile(t, name, "peer.tflite")).Run(t.Context(), readNPZ(zooFile(t, name, "inputs.npz"))))
+		for _, y := range out {
+			if err := compare(y, readNPZ(zooFile(t, name, "expected.npz"))["y"]); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
 	}
 }
 
