@@ -42,9 +42,9 @@ func FloatOutputs() Option { return func(c *engine.Config) { c.FloatOutputs = tr
 // TensorFlow Lite's fused recurrent ops do.
 func FreshState() Option { return func(c *engine.Config) { c.FreshState = true } }
 
-// NoWinograd makes every convolution direct. Winograd's method is up to three times as fast on 3×3
-// filters, but rounds about ten times as much, takes up to four times the memory for those filters,
-// and spreads a NaN or an infinity over a few more pixels.
+// NoWinograd makes every convolution direct. Winograd's method needs up to four times fewer
+// multiplications for 3×3 filters, but rounds more, takes up to four times the memory for those
+// filters, and spreads a NaN or an infinity over a few more pixels.
 func NoWinograd() Option { return func(c *engine.Config) { c.NoWinograd = true } }
 
 // An OpFunc computes a custom op. It may be called concurrently, and must neither change nor keep
