@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"math"
 	"sort"
 
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -148,7 +149,7 @@ func (p *podium[W]) beats(a, b candidate[W]) bool {
 	if a.value < b.value || a.value > b.value {
 		return a.value < b.value == p.smallest
 	}
-	if aIsNaN, bIsNaN := a.value != a.value, b.value != b.value; aIsNaN != bIsNaN {
+	if aIsNaN, bIsNaN := math.IsNaN(float64(a.value)), math.IsNaN(float64(b.value)); aIsNaN != bIsNaN {
 		return bIsNaN
 	}
 	return a.position < b.position
