@@ -123,12 +123,16 @@ def integer_lstms() -> Iterator[LiteCase]:
     def integer_bias(count: int) -> Tensor:
         return Tensor("int32", ints(count, low=-3000, high=3000), [1e-4], [0], is_constant=True)
 
-    for (i, variant), name in itertools.product(enumerate(VARIANTS), ("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM")):
+    # At the smaller scales, a gate's products pass the range of int16 before they are added.
+    scaled = [
+        (i, variant, scale) for i, variant in enumerate(VARIANTS) for scale in ((2e-4, 2e-5, 3e-7) if variant.normalized else (2e-4,))
+    ]
+    for (i, variant, gate_scale), name in itertools.product(scaled, ("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM")):
         x = values("int8", BATCH, INPUTS) if name == "LSTM" else sequence(i % 2 == 0, "int8")
         y, memory = result("int8", -0.7, 1), result("int16").encoded(2.0 ** (-11 - i))
         norms = variant.gates(lambda: weights("int16", CELLS, most=1), present=variant.normalized)
         states = [y.like(BATCH, variant.outputs).variable(), memory.like(BATCH, CELLS).variable()]
-        inner = [Tensor("int16", None, [2e-4], [0]) for _ in range(4)] + [result("int8", -0.8, 1) if variant.projected else y.like()]
+        inner = [Tensor("int16", None, [gate_scale], [0]) for _ in range(4)] + [result("int8", -0.8, 1) if variant.projected else y.like()]
         options = {"fused_activation_function": TANH, "cell_clip": 0.6 * (i % 2), "proj_clip": 0.4 * (i > 2)}
         options |= {} if name == "LSTM" else {"time_major": i % 2 == 0}
         yield single(Operator(name, [x, *variant.weights("int8", "int16", integer_bias), *states, *norms], [y], options, inner))

@@ -16,8 +16,8 @@ import (
 // QuantizedLSTM is what one step of an LSTM with int16 gates does after its products. It takes
 //
 //	state[batch, outputs], cell[batch, cells],
-//	for each of the input, forget, cell and output gates: the products with the input and with the
-//	state, both [batch, cells] in the gate's scale, peephole[cells], layer norm[cells], its bias[cells],
+//	for each of the input, forget, cell and output gates: the products with the input (int16) and with
+//	the state (int32), both [batch, cells] in the gate's scale, peephole[cells], layer norm[cells], its bias[cells],
 //	projection[outputs, cells], projection bias[outputs]
 //
 // and gives the next state and cell. A part that the LSTM lacks has no elements; with no input gate,
@@ -54,7 +54,7 @@ func inferQuantizedLSTM(op *ir.Op) ([]ir.Type, error) {
 	for i := lstmFirstGate; i < lstmProjection; i += lstmGateArgs {
 		absent := i == lstmFirstGate && op.Args[i].Type.Count().Is(0)
 		check("a gate's product with the input", i, absent, tensor.Int16, batch, cells)
-		check("a gate's product with the state", i+1, absent, tensor.Int16, batch, cells)
+		check("a gate's product with the state", i+1, absent, tensor.Int32, batch, cells)
 		check("a peephole", i+2, true, tensor.Int16, cells)
 		check("a layer norm", i+3, true, tensor.Int16, cells)
 		check("a layer norm's bias", i+4, op.Args[i+3].Type.Count().Is(0), tensor.Int32, cells)
@@ -155,14 +155,14 @@ func weightedSum(weights []int8, x, bias []int32, i int) (sum int32) {
 // gate returns the activations of a gate, or nil if the LSTM lacks it.
 func (s *lstmStep) gate(index int, activation func(x int16, whole int) int16) []int16 {
 	at := lstmFirstGate + index*lstmGateArgs
-	fromInput, fromState := valuesOf[int16](s.In(at)), valuesOf[int16](s.In(at+1))
+	fromInput, fromState := valuesOf[int16](s.In(at)), valuesOf[int32](s.In(at+1))
 	peephole, norm, bias := valuesOf[int16](s.In(at+2)), valuesOf[int16](s.In(at+3)), valuesOf[int32](s.In(at+4))
 	if len(fromInput) == 0 || len(fromState) == 0 {
 		return nil
 	}
 	gate, gateScale := make([]int16, len(s.cell)), s.scale(at)
 	for i := range gate {
-		gate[i] = addSaturating(fromInput[s.row*len(gate)+i], int32(fromState[s.row*len(gate)+i]))
+		gate[i] = addSaturating(fromInput[s.row*len(gate)+i], fromState[s.row*len(gate)+i])
 	}
 	for i, weight := range peephole {
 		fromCell := fixed.MultiplierOf(math.Ldexp(float64(s.scale(at+2)/gateScale), s.cellBits-15))

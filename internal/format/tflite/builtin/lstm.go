@@ -142,7 +142,9 @@ func (l lstm) quantizedStep(n *Node, x *ir.Value, states []*ir.Value) []*ir.Valu
 		if g.norm != nil {
 			scale, earlyBias, lateBias = n.encodingOf(n.Intermediates[i]).scale, nil, g.bias
 		}
-		args = append(args, n.gateProduct(x, g.weights, earlyBias, scale), n.gateProduct(states[0], g.recurrent, nil, scale), g.peephole, g.norm, lateBias)
+		fromInput := n.gateProduct(x, g.weights, earlyBias, encoding{tensor.Int16, scale, 0})
+		fromState := n.gateProduct(states[0], g.recurrent, nil, encoding{tensor.Int32, scale, 0}) // It saturates only once it is added.
+		args = append(args, fromInput, fromState, g.peephole, g.norm, lateBias)
 	}
 	args = append(args, l.projection, l.projectionBias)
 	for i, arg := range args {
@@ -156,19 +158,19 @@ func (l lstm) quantizedStep(n *Node, x *ir.Value, states []*ir.Value) []*ir.Valu
 	}, args...)
 }
 
-// gateProduct returns x times some weights, as int16s of a scale, or nil if there are no weights. The bias may be nil.
-func (n *Node) gateProduct(x, weights, bias *ir.Value, scale float32) *ir.Value {
+// gateProduct returns x times some weights, or nil if there are no weights. The bias may be nil.
+func (n *Node) gateProduct(x, weights, bias *ir.Value, as encoding) *ir.Value {
 	if weights == nil {
 		return nil
 	}
-	multiplier := float64(n.encodingOf(weights.Type).scale * n.encodingOf(x.Type).scale / scale)
+	multiplier := float64(n.encodingOf(weights.Type).scale * n.encodingOf(x.Type).scale / as.scale)
 	if n.Err() != nil {
 		return x
 	}
 	if bias == nil {
 		bias = n.Broadcast(n.Zero(tensor.Int32), n.Vector(n.SizeOf(weights, 0)))
 	}
-	gate := ir.Type{DType: tensor.Int16, Quant: &ir.Quantization{Scales: []float32{scale}, ZeroPoints: []int{0}}}
+	gate := ir.Type{DType: as.dtype, Quant: as.quantization()}
 	return n.Quantized(ops.QuantizedMatMul, gate, ir.Attrs{"transpose_b": true, "multiplier": multiplier}, x, n.symmetric(weights), bias)
 }
 
