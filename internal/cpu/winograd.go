@@ -86,7 +86,7 @@ func (l *lowering) winogradConv(d *draft) {
 
 	to := &toPointsJob{winograd: w, x: x, points: points}
 	to.makeKernels(l.kernels)
-	l.add(step{kernel: "to points", job: to, units: images * tilesDown, flops: 4 * int64(points.count())}, x, points)
+	l.add(step{kernel: "to points", job: to, units: images * tilesDown, flops: 4 * int64(points.count()), scratch: kernel.ScratchBytes}, x, points)
 
 	b := l.winogradFilter(d.anchor.Args[1].Constant, w)
 	job := &productJob{output: newOutput(unchanged, products.permute(1, 0, 2)), a: points.permute(1, 0, 2), together: w.points(), start: -1}
@@ -95,7 +95,6 @@ func (l *lowering) winogradConv(d *draft) {
 	from := &fromPointsJob{winograd: w, output: newOutput(d.formula, views...), products: products}
 	from.makeKernels(l.kernels)
 	s := step{kernel: "from points", job: from, units: images * tilesDown, flops: 4*int64(products.count()) + from.flops(), scratch: kernel.ScratchBytes}
-	l.steps[len(l.steps)-2].scratch = kernel.ScratchBytes
 	l.add(s, append(slices.Clip(views), products)...)
 }
 
