@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // ReadNPY reads an array in the format of numpy.save, in either byte order and either axis order.
@@ -26,7 +27,7 @@ func ReadNPY(r io.Reader) (*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if count > maxBytes/header.width {
+	if count > limits.TensorBytes/header.width {
 		return nil, fault.Limit("shape %v is too large for a tensor", header.shape)
 	}
 	data, err := readAligned(r, count*header.width)

@@ -11,10 +11,8 @@ import (
 	"time"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
-
-// maxNPZGrowth bounds what decompression may add, so that a small file cannot fill the memory.
-const maxNPZGrowth = 2 << 30
 
 // ReadNPZ reads the arrays of a file of size bytes that numpy.savez or numpy.savez_compressed wrote.
 // They may be at most 2 GiB larger than the file.
@@ -23,7 +21,7 @@ func ReadNPZ(r io.ReaderAt, size int64) (map[string]*Tensor, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // The names are keys, never paths.
 		return nil, fault.Invalid("this is not a whole .npz archive (%w); write one with numpy.savez", err)
 	}
-	room := uint64(size) + maxNPZGrowth
+	room := uint64(size) + limits.ArchiveGrowth
 	for _, file := range archive.File {
 		if file.UncompressedSize64 > room {
 			return nil, fault.Limit("the .npz archive unpacks to over 2 GiB more than its size; save it uncompressed, with numpy.savez")

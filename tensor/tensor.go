@@ -4,16 +4,13 @@ package tensor
 
 import (
 	"cmp"
-	"math"
 	"math/bits"
 	"slices"
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
-
-// maxBytes bounds one tensor below what the Go runtime can address on any platform.
-const maxBytes = min(1<<46, math.MaxInt)
 
 // A Tensor is a dense array in row-major order.
 //
@@ -165,16 +162,5 @@ func countOf(dtype DType, shape []int) (int, error) {
 	if dtype.index() == 0 {
 		return 0, fault.Invalid("dtype %d is not valid", uint8(dtype))
 	}
-	count, bytes := 1, uint64(cmp.Or(dtype.Size(), int(unsafe.Sizeof(""))))
-	for _, size := range shape {
-		if size < 0 {
-			return 0, fault.Invalid("shape %v has a negative size", slices.Clone(shape))
-		}
-		var overflow uint64
-		if overflow, bytes = bits.Mul64(bytes, uint64(max(size, 1))); overflow != 0 || bytes > maxBytes {
-			return 0, fault.Limit("shape %v is too large for a tensor", slices.Clone(shape))
-		}
-		count *= size
-	}
-	return count, nil
+	return limits.Count(cmp.Or(dtype.Size(), int(unsafe.Sizeof(""))), shape)
 }

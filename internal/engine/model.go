@@ -203,11 +203,7 @@ func (m *Model) Guarded(call func() error) (err error) {
 // contain, when deferred, turns a panic into an error, and restores how the goroutine treats faults.
 func contain(err *error, panicOnFault bool) {
 	debug.SetPanicOnFault(panicOnFault)
-	switch cause := recover().(type) {
-	case nil:
-	case interface{ Addr() uintptr }:
-		*err = fault.Corrupt("memory fault at %#x: if a file of the model was cut short while it was open, open it again", cause.Addr())
-	default:
-		*err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+	if cause := recover(); cause != nil {
+		*err = fault.Recovered(cause)
 	}
 }

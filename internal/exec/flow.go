@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
@@ -83,15 +84,15 @@ type conductor struct {
 	onHost       []int // Steps that are ready.
 	finished     chan int
 	running      sync.WaitGroup
-	panicked     chan any
+	panicked     chan error
 }
 
 // runFlow is run for a plan with a flow. The first failure cancels all other steps.
-func (f *frame) runFlow(w *Workspace) error {
+func (f *frame) runFlow(w *Workspace) (err error) {
 	outer, flow := w.run, f.plan.flow
 	c := &conductor{
 		frame: f, workspace: w, run: outer, waits: slices.Clone(flow.waits), users: slices.Clone(flow.users),
-		finished: make(chan int, len(flow.waits)), panicked: make(chan any, len(flow.waits)),
+		finished: make(chan int, len(flow.waits)), panicked: make(chan error, len(flow.waits)),
 	}
 	c.run.Context, c.cancel = context.WithCancelCause(outer.Context)
 	if outer.Profile != nil {
@@ -105,7 +106,7 @@ func (f *frame) runFlow(w *Workspace) error {
 	w.run = c.run
 	defer func() {
 		w.run = outer
-		c.stop()
+		c.stop(&err)
 	}()
 	if c.conduct(); outer.Context.Err() != nil {
 		return outer.Context.Err()
@@ -113,12 +114,12 @@ func (f *frame) runFlow(w *Workspace) error {
 	return context.Cause(c.run.Context)
 }
 
-// stop returns once no device touches the arena, and hands a device's panic to the caller.
-func (c *conductor) stop() {
+// stop returns once no device touches the arena. A device's panic takes the place of any other error.
+func (c *conductor) stop(err *error) {
 	c.cancel(nil)
 	c.running.Wait()
 	if len(c.panicked) > 0 {
-		panic(<-c.panicked)
+		*err = <-c.panicked
 	}
 }
 
@@ -165,7 +166,7 @@ func (c *conductor) start(step int) {
 		debug.SetPanicOnFault(true)
 		defer func() {
 			if cause := recover(); cause != nil {
-				c.panicked <- cause
+				c.panicked <- fault.Recovered(cause)
 				c.cancel(nil)
 			}
 		}()

@@ -6,17 +6,14 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-const (
-	// maxDepth is how deep calls, branches and loops may nest. It stops recursive functions.
-	maxDepth = 400
-	// An arena is given up after this many runs in a row that needed under a quarter of it.
-	maxOversizedRuns = 1000
-)
+// An arena is given up after this many runs in a row that needed under a quarter of it.
+const maxOversizedRuns = 1000
 
 // A Workspace is the memory of one run at a time. Since it is reused, a warm run allocates nothing.
 type Workspace struct {
@@ -176,8 +173,8 @@ func (w *Workspace) leave(f *frame) {
 
 // frameFor returns p's frame at the current depth.
 func (w *Workspace) frameFor(p *plan) (*frame, error) {
-	if w.depth == maxDepth {
-		return nil, fault.Limit("calls, branches and loops nest more than %d deep", maxDepth)
+	if w.depth > limits.Nesting+2*maxNesting { // A dynamic island is a level too.
+		return nil, limits.ErrNesting
 	}
 	if w.depth == len(w.levels) {
 		w.levels = append(w.levels, &level{frames: map[*plan]*frame{}})

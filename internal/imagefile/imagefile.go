@@ -7,11 +7,9 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
-
-// MaxPixels is the most pixels that a file may hold, in all its frames together.
-const MaxPixels = 100_000_000
 
 // Options say how a file is read.
 type Options struct {
@@ -56,8 +54,8 @@ func checkSize(frames, height, width int) error {
 	if height <= 0 || width <= 0 {
 		return fault.Invalid("an image cannot be %d×%d", width, height)
 	}
-	if pixels := float64(frames) * float64(height) * float64(width); pixels > MaxPixels {
-		return fault.Limit("an image of %d×%d, with %.0f pixels in all its frames, is over the limit of %d pixels", width, height, pixels, MaxPixels)
+	if pixels := float64(frames) * float64(height) * float64(width); pixels > limits.ImagePixels {
+		return fault.Limit("an image of %d×%d, with %.0f pixels in all its frames, is over the limit of %d pixels", width, height, pixels, limits.ImagePixels)
 	}
 	return nil
 }

@@ -6,10 +6,8 @@ import (
 	"text/scanner"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
-
-// MaxNesting is how deep regions may lie in one another.
-const MaxNesting = 200
 
 // Unstated is the type that Parse gives a value whose type the text leaves to inference.
 var Unstated = Type{Unranked: true}
@@ -176,8 +174,8 @@ func (p *parser) resultTypes(op *Op) {
 
 func (p *parser) region() *Region {
 	r, outer := &Region{}, len(p.defined)
-	if p.nesting++; p.nesting > MaxNesting {
-		p.stop(fault.Limit("regions nest more than %d deep", MaxNesting))
+	if p.nesting++; p.nesting > limits.Nesting {
+		p.stop(fault.Limit("regions nest more than %d deep", limits.Nesting))
 	}
 	if p.kind == '(' {
 		p.bracketed("(", ")", func() {

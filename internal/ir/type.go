@@ -1,9 +1,11 @@
 package ir
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -104,6 +106,9 @@ func (t Type) Count() Dim {
 	}
 	return Product(t.Dims)
 }
+
+// ElementSize returns the bytes that one element takes in memory. For a string, that leaves its text out.
+func (t Type) ElementSize() int { return cmp.Or(t.DType.Size(), int(unsafe.Sizeof(""))) }
 
 // WithDType returns the unquantized type of t's shape and another dtype.
 func (t Type) WithDType(dtype tensor.DType) Type {

@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/dsp"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/wav"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -21,12 +22,6 @@ const (
 	Spectrogram ir.Opcode = "spectrogram"
 	// MFCC is (spectrogram, rate) {low, high, bands, coefficients}: the mel-frequency cepstrum of each frame.
 	MFCC ir.Opcode = "mfcc"
-)
-
-// Limits on attributes that decide how much scratch memory an evaluation takes.
-const (
-	maxSpectrogramWindow = 1 << 29
-	maxMelBands          = 1 << 14
 )
 
 func audioDefs() []Def {
@@ -84,8 +79,8 @@ func evalDecodeWav(c *Call) error {
 
 func inferSpectrogram(op *ir.Op) ([]ir.Type, error) {
 	sound, window, stride := op.Args[0], op.Attrs.Int("window"), op.Attrs.Int("stride")
-	if window > maxSpectrogramWindow {
-		return nil, fault.Limit("a window of %d samples is over the limit of %d", window, maxSpectrogramWindow)
+	if window > limits.SpectrogramWindow {
+		return nil, fault.Limit("a window of %d samples is over the limit of %d", window, limits.SpectrogramWindow)
 	}
 	if window < 2 || stride < 1 {
 		return nil, fault.Invalid("it needs a window of 2 or more and a stride of 1 or more, not %d and %d", window, stride)
@@ -118,8 +113,8 @@ func evalSpectrogram(c *Call) error {
 func inferMFCC(op *ir.Op) ([]ir.Type, error) {
 	x, bands, coefficients := op.Args[0].Type, op.Attrs.Int("bands"), op.Attrs.Int("coefficients")
 	low, high := op.Attrs.Float("low"), op.Attrs.Float("high")
-	if bands > maxMelBands {
-		return nil, fault.Limit("%d mel bands are over the limit of %d", bands, maxMelBands)
+	if bands > limits.MelBands {
+		return nil, fault.Limit("%d mel bands are over the limit of %d", bands, limits.MelBands)
 	}
 	return []ir.Type{ir.Shaped(tensor.Float32, x.Dim(0), x.Dim(1), ir.Size(coefficients))}, cmp.Or(
 		wantFloat32s("the spectrogram", op.Args[0], ir.Unknown, ir.Unknown, ir.Unknown), wantCount("the sample rate", op.Args[1]),

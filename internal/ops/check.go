@@ -6,14 +6,9 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
-
-// The checks that type rules share. Each passes whatever is not known yet, and a rule joins
-// several with cmp.Or. The name is what the message calls the value.
-
-// maxRank is the most axes that a tensor can have in TensorFlow.
-const maxRank = 254
 
 type typeRule = func(op *ir.Op) ([]ir.Type, error)
 
@@ -89,8 +84,8 @@ func wantInt(name string, v *ir.Value) error {
 
 // wantInts checks that v lists at most an integer for each axis. A scalar is a list of one.
 func wantInts(name string, v *ir.Value) error {
-	if count, ok := v.Type.Count().Int(); v.Type.Rank() > 1 || ok && count > maxRank {
-		return fault.Invalid("%s must be a vector of at most %d integers, but is %v", name, maxRank, v.Type)
+	if count, ok := v.Type.Count().Int(); v.Type.Rank() > 1 || ok && count > limits.Rank {
+		return fault.Invalid("%s must be a vector of at most %d integers, but is %v", name, limits.Rank, v.Type)
 	}
 	return wantClass(name, v, integerClass)
 }

@@ -6,10 +6,8 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
-
-// maxParts bounds the results of a split, whose count comes from a file.
-const maxParts = 1 << 20
 
 func concatDefs() []Def {
 	return onTensors(
@@ -66,7 +64,7 @@ func inferSplit(op *ir.Op) ([]ir.Type, error) {
 	count := op.Attrs.Int("count")
 	if err := cmp.Or(
 		want(len(op.Args) == 2 || len(op.Args) == 3, "it takes an axis, a tensor and perhaps sizes"),
-		want(0 < count && count <= maxParts, "the count of parts must be from 1 to %d, not %d", maxParts, count),
+		want(0 < count && count <= limits.Operands, "the count of parts must be from 1 to %d, not %d", limits.Operands, count),
 	); err != nil {
 		return nil, err
 	}

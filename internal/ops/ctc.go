@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/ctc"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -16,17 +17,14 @@ import (
 // all, and then the scores as [batch, paths].
 const CTCDecode ir.Opcode = "ctc_decode"
 
-// maxBeamWidth bounds the scratch memory that each frame takes.
-const maxBeamWidth = 1 << 16
-
 func ctcDefs() []Def {
 	return onTensors(Def{Code: CTCDecode, Args: 2, Infer: inferCTCDecode, Eval: evalCTCDecode})
 }
 
 func inferCTCDecode(op *ir.Op) ([]ir.Type, error) {
 	logits, paths, width := op.Args[0], op.Attrs.Int("paths"), op.Attrs.Int("width")
-	if width > maxBeamWidth {
-		return nil, fault.Limit("a beam of %d paths is over the limit of %d", width, maxBeamWidth)
+	if width > limits.BeamWidth {
+		return nil, fault.Limit("a beam of %d paths is over the limit of %d", width, limits.BeamWidth)
 	}
 	batch, blank := logits.Type.Dim(1), op.Attrs.Int("blank")
 	classes, known := logits.Type.Dim(2).Int()

@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/example"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/text"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -143,8 +144,8 @@ func evalDecodeTensor(c *Call) error {
 	if err != nil {
 		return err
 	}
-	if len(shape) > maxRank {
-		return fault.Invalid("the serialized tensor has %d axes, and the most are %d", len(shape), maxRank)
+	if len(shape) > limits.Rank {
+		return fault.Invalid("the serialized tensor has %d axes, and the most are %d", len(shape), limits.Rank)
 	}
 	out, err := c.NewOut(0, shape...)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/dsp"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -32,7 +33,7 @@ func fourierDefs() []Def {
 
 func wantTransformable(op *ir.Op, takes class) error {
 	rank := op.Attrs.Int("rank")
-	return cmp.Or(want(rank >= 1 && rank <= maxRank, "it cannot transform %d axes", rank),
+	return cmp.Or(want(rank >= 1 && rank <= limits.Rank, "it cannot transform %d axes", rank),
 		wantClass("the input", op.Args[0], takes), wantMinRank("the input", op.Args[0], rank))
 }
 

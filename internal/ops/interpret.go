@@ -3,8 +3,8 @@ package ops
 import (
 	"context"
 
-	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -14,9 +14,6 @@ func Interpret(ctx context.Context, m *ir.Module, state State, args []Datum) ([]
 	in := &interpreter{ctx: ctx, module: m, state: state}
 	return in.CallFunc(m.Entry().Name, args)
 }
-
-// maxCallDepth stops recursive functions before the Go stack does.
-const maxCallDepth = 200
 
 type interpreter struct {
 	ctx    context.Context
@@ -35,8 +32,8 @@ func (in *interpreter) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tenso
 }
 
 func (in *interpreter) CallFunc(name string, args []Datum) ([]Datum, error) {
-	if in.depth == maxCallDepth {
-		return nil, fault.Limit("calls nest more than %d deep", maxCallDepth)
+	if in.depth > limits.Nesting {
+		return nil, limits.ErrNesting
 	}
 	callee := *in
 	callee.values, callee.depth = environment{}, in.depth+1

@@ -5,11 +5,9 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
-
-// maxListLength is the most items that a list can have.
-const maxListLength = 1 << 24
 
 // A list is a sequence of tensors at run time, some of which may not have been set. Changing one
 // gives another that shares all but a logarithmic part, so a loop that fills a list is not quadratic.
@@ -76,8 +74,8 @@ func (l *list) resize(length int) error {
 	if length < 0 {
 		return fault.Invalid("a list cannot have %d items", length)
 	}
-	if length > maxListLength {
-		return fault.Limit("a list can have at most %d items, not %d", maxListLength, length)
+	if length > limits.ListItems {
+		return fault.Limit("a list can have at most %d items, not %d", limits.ListItems, length)
 	}
 	for index := length; index < l.length; index++ {
 		l.replace(index, nil)
@@ -97,7 +95,7 @@ func (l list) checkIndex(index int) error {
 // since x may lie in memory that the next step reuses.
 func (l *list) set(c *Call, index int, x *tensor.Tensor, from int, shape []int) error {
 	if c.Op.Attrs.Bool("grows") && index >= l.length && (l.limit < 0 || index < l.limit) {
-		if err := l.resize(min(index, maxListLength) + 1); err != nil {
+		if err := l.resize(min(index, limits.ListItems) + 1); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -127,7 +128,7 @@ func inferRaggedGather(op *ir.Op) ([]ir.Type, error) {
 		return nil, err
 	}
 	indices, rank := op.Args[last], levels-last+2
-	if rank < 0 || rank > maxRank {
+	if rank < 0 || rank > limits.Rank {
 		return nil, fault.Invalid("%d levels of rows cannot give %d", last-1, levels)
 	}
 	return raggedTypes(levels, op.Args[0].Type.DType, op.Args[last-1].Type), cmp.Or(

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/packed"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -121,7 +122,7 @@ func evalWrapRagged(c *Call) error {
 
 func inferUnwrapRagged(op *ir.Op) ([]ir.Type, error) {
 	levels, types := op.Attrs.Int("levels"), op.Attrs.Types("types")
-	if levels < 0 || levels > maxRank || len(types) != 2 || types[1].DType == 0 {
+	if levels < 0 || levels > limits.Rank || len(types) != 2 || types[1].DType == 0 {
 		return nil, fault.Invalid("it needs a number of levels and two types as attributes")
 	}
 	return raggedTypes(levels, types[0].DType, ir.Unranked(types[1].DType)), cmp.Or(

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/sharding"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -30,12 +31,6 @@ const (
 	AllReduce ir.Opcode = "all_reduce" // (x) {groups, combine: add, mul, maximum or minimum}
 	AllGather ir.Opcode = "all_gather" // (x) {groups}: each replica's x, along a new first axis.
 	Exchange  ir.Opcode = "exchange"   // (x) {sources}: the x of the replica listed for this one, or for -1 zeros.
-)
-
-// The bounds on a Replicate.
-const (
-	MaxReplicas = 1 << 10
-	maxUnfolded = 1 << 20 // Ops, once each replica has its own.
 )
 
 func replicateDefs() []Def {
@@ -113,8 +108,8 @@ func evalParallel(c *Call) error {
 func checkReplicate(op *ir.Op) error {
 	body, replicas, replicated := op.Regions[0], op.Attrs.Int("replicas"), op.Attrs.Int("replicated")
 	if err := cmp.Or(
-		want(1 <= replicas && replicas <= MaxReplicas, "it must have from 1 to %d replicas, not %d", MaxReplicas, replicas),
-		want(0 <= op.Attrs.Int("cores") && op.Attrs.Int("cores") <= MaxReplicas, "a replica must have from 1 to %d cores", MaxReplicas),
+		want(1 <= replicas && replicas <= limits.Replicas, "it must have from 1 to %d replicas, not %d", limits.Replicas, replicas),
+		want(0 <= op.Attrs.Int("cores") && op.Attrs.Int("cores") <= limits.Replicas, "a replica must have from 1 to %d cores", limits.Replicas),
 		want(0 <= replicated && replicated <= len(body.Params) && len(op.Args) == len(body.Params)+replicated*(replicas-1),
 			"%d arguments do not fit %d parameters, of which %d take one for each of %d replicas", len(op.Args), len(body.Params), replicated, replicas),
 		want(len(body.Captures()) == 0, "its region uses an outer value: pass that as a packed argument"),
@@ -124,8 +119,8 @@ func checkReplicate(op *ir.Op) error {
 	size := 0
 	for inner := range body.Walk() {
 		switch size += replicas; {
-		case size > maxUnfolded:
-			return fault.Limit("its %d replicas would have over %d ops in all", replicas, maxUnfolded)
+		case size > limits.Nodes:
+			return fault.Limit("its %d replicas would have over %d ops in all", replicas, limits.Nodes)
 		case inner.Code == Replicate || inner.Code == CallFunc:
 			return fault.Unsupported("its region cannot hold a %s", inner.Code)
 		case !isCollective(inner):

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/text"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -22,9 +23,6 @@ const (
 	// preserve_short_sequences}, and gives the n-grams of each row and their row splits.
 	NGrams ir.Opcode = "ngrams"
 )
-
-// maxNGramWidth keeps every count of tokens and bytes far from overflowing.
-const maxNGramWidth = 1 << 16
 
 func joinDefs() []Def {
 	return onTensors(
@@ -152,8 +150,8 @@ func nGramsOf(attrs ir.Attrs) text.NGrams {
 
 func inferNGrams(op *ir.Op) ([]ir.Type, error) {
 	grams, splits := nGramsOf(op.Attrs), op.Args[1]
-	if slices.Max(append([]int{grams.Pads}, grams.Widths...)) > maxNGramWidth {
-		return nil, fault.Limit("an n-gram may have at most %d tokens", maxNGramWidth)
+	if slices.Max(append([]int{grams.Pads}, grams.Widths...)) > limits.NGramWidth {
+		return nil, fault.Limit("an n-gram may have at most %d tokens", limits.NGramWidth)
 	}
 	return []ir.Type{anyVector(tensor.String), ranked(splits.Type, 1)}, cmp.Or(
 		wantJoinable(op), wantRank("the tokens", op.Args[0], 1), wantRowSplits(splits), wantPositive("the widths", ir.Sizes(grams.Widths...)...))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/text"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -21,9 +22,6 @@ const (
 	// It shows summarize entries at each end of an axis, or all if that is negative.
 	StringFormat ir.Opcode = "string_format"
 )
-
-// maxFormatWidth bounds the width and the precision of a number's text.
-const maxFormatWidth = 1 << 12
 
 func numberTextDefs() []Def {
 	return onTensors(
@@ -73,8 +71,8 @@ func parseElement(t *tensor.Tensor, i int, s string) error {
 
 func inferAsString(op *ir.Op) ([]ir.Type, error) {
 	x, attrs := op.Args[0].Type, op.Attrs
-	if max(attrs.Int("width"), attrs.Int("precision")) > maxFormatWidth {
-		return nil, fault.Limit("the width and the precision may be at most %d", maxFormatWidth)
+	if max(attrs.Int("width"), attrs.Int("precision")) > limits.FormatWidth {
+		return nil, fault.Limit("the width and the precision may be at most %d", limits.FormatWidth)
 	}
 	isPlain := attrs.Text("notation") == "f" && attrs.Int("precision") < 0
 	return []ir.Type{x.WithDType(tensor.String)}, cmp.Or(

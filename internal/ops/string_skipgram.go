@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/text"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -16,14 +17,11 @@ import (
 // follows those that begin with it. A sentence of fewer than width words has none.
 const SkipGrams ir.Opcode = "skip_grams"
 
-// maxSkipGramWords bounds the words in a result, which grows exponentially with the width.
-const maxSkipGramWords = 1 << 24
-
 func skipGramDefs() []Def {
 	return onTensors(Def{Code: SkipGrams, Args: 1, Eval: evalSkipGrams, Infer: func(op *ir.Op) ([]ir.Type, error) {
 		width, skip := op.Attrs.Int("width"), op.Attrs.Int("skip")
 		return []ir.Type{anyVector(tensor.String)}, cmp.Or(wantString("the sentence", op.Args[0]),
-			want(width >= 1 && width <= maxNGramWidth && skip >= 0, "the width %d must be from 1 to %d, and the skip %d at least 0", width, maxNGramWidth, skip))
+			want(width >= 1 && width <= limits.NGramWidth && skip >= 0, "the width %d must be from 1 to %d, and the skip %d at least 0", width, limits.NGramWidth, skip))
 	}})
 }
 
@@ -32,8 +30,8 @@ func evalSkipGrams(c *Call) error {
 	grams := skipGrams(words, c.Op.Attrs.Int("width"), min(c.Op.Attrs.Int("skip"), len(words)), c.Op.Attrs.Bool("shorter"))
 	count, total, size := 0, 0, 0
 	for gram := range grams {
-		if count, total, size = count+1, total+len(gram), size+text.JoinedSize(gram, " "); total > maxSkipGramWords {
-			return fault.Limit("the skip-grams have more than %d words in all", maxSkipGramWords)
+		if count, total, size = count+1, total+len(gram), size+text.JoinedSize(gram, " "); total > limits.SkipGramWords {
+			return fault.Limit("the skip-grams have more than %d words in all", limits.SkipGramWords)
 		}
 	}
 	out, err := c.NewOut(0, count)

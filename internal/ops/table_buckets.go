@@ -6,6 +6,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/hashing"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/packed"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -59,11 +60,10 @@ func entriesInBuckets(buckets *tensor.Tensor, entry ir.Type) *tensor.Tensor {
 
 // exportBuckets lays the entries out as TensorFlow would if they were inserted into a new table.
 func (t tableState) exportBuckets(c *Call) error {
-	const mostBuckets = 1 << 30
 	count := t.Table.Int("initial_num_buckets")
 	for float64(t.contents.Len()) > float64(count)*t.Table.Float("max_load_factor") {
-		if count >= mostBuckets {
-			return fault.Limit("table %q needs more than %d buckets", t.Name, mostBuckets)
+		if count >= limits.TableBuckets {
+			return fault.Limit("table %q needs more than %d buckets", t.Name, limits.TableBuckets)
 		}
 		count *= 2
 	}

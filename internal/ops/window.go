@@ -6,10 +6,8 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
-
-// maxExtent bounds the numbers that describe a window, so that their products cannot overflow.
-const maxExtent = 1 << 30
 
 // A Window says how a filter or a pool slides over the spatial axes. It has an entry for each.
 type Window struct {
@@ -92,8 +90,8 @@ func wantWindow(attrs ir.Attrs, x *ir.Value) error {
 }
 
 func wantExtents(name string, list []int, count, lowest int) error {
-	if len(list) != count || slices.ContainsFunc(list, func(n int) bool { return n < lowest || n > maxExtent }) {
-		return fault.Invalid("the %s %v must be %d numbers from %d to %d", name, list, count, lowest, maxExtent)
+	if len(list) != count || slices.ContainsFunc(list, func(n int) bool { return n < lowest || n > limits.WindowExtent }) {
+		return fault.Invalid("the %s %v must be %d numbers from %d to %d", name, list, count, lowest, limits.WindowExtent)
 	}
 	return nil
 }
@@ -109,8 +107,8 @@ func windowed(attrs ir.Attrs, x ir.Type, size []ir.Dim, channels ir.Dim) (ir.Typ
 		span, same := (taps-1)*dilations[axis]+1, attrs.Text("padding") == "same"
 		before, after := paddingOf(attrs, axis, input, span)
 		switch slack := input + before + after - span; {
-		case tapsKnown && (taps < 1 || taps > maxExtent):
-			return x, fault.Invalid("the window %v must have sizes from 1 to %d", size, maxExtent)
+		case tapsKnown && (taps < 1 || taps > limits.WindowExtent):
+			return x, fault.Invalid("the window %v must have sizes from 1 to %d", size, limits.WindowExtent)
 		case same && inputKnown:
 			d = ir.Size(ceilDiv(input, stride))
 		case stride == 1 && (same || tapsKnown && slack == input-1):

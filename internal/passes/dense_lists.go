@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -67,7 +68,7 @@ func (f *listFamily) stacked() ir.Type { return ops.RowsOf(f.item, f.length) }
 
 func (f *listFamily) canBeDense() bool {
 	count := countOf(f.stacked())
-	return !f.irregular && (!f.grows || !f.hasRoom) && 0 < count && count <= maxFolded && f.item.DType != tensor.String
+	return !f.irregular && (!f.grows || !f.hasRoom) && 0 < count && count <= limits.FoldedElements && f.item.DType != tensor.String
 }
 
 // learn adds what one op says of the items and the length, which is no use unless it is certain.

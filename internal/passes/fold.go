@@ -7,16 +7,13 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// The bounds of folding, in elements.
-const (
-	maxSmall       = 4096    // A small constant is computed at once, and compared by its contents.
-	maxFolded      = 1 << 28 // Only a view of another constant may be larger.
-	maxTotalGrowth = 1 << 26 // By which all the folds of one pass may outgrow their largest arguments.
-)
+// maxSmall is the most elements of a constant that is computed at once, and compared by its contents.
+const maxSmall = 4096
 
 // fold replaces ops whose results are known by constants.
 func fold(j *job) (bool, error) {
@@ -47,7 +44,7 @@ func constantAttrs(c *ir.Constant, t ir.Type) ir.Attrs {
 type folder struct {
 	ctx        context.Context
 	shapesOnly bool
-	growth     int // How much of maxTotalGrowth is spent.
+	growth     int // How much of limits.FoldGrowth is spent.
 }
 
 func newFolder(j *job) *folder { return &folder{ctx: j.ctx, shapesOnly: j.stage == canonical} }
@@ -91,11 +88,11 @@ func (f *folder) keeps(v *ir.Value) bool {
 func (f *folder) affords(op *ir.Op, size int) bool {
 	sum, largest := 0, 0
 	for _, arg := range op.Args {
-		count := min(countOf(arg.Type), maxFolded)
-		sum, largest = min(sum+count, maxFolded), max(largest, count)
+		count := min(countOf(arg.Type), limits.FoldedElements)
+		sum, largest = min(sum+count, limits.FoldedElements), max(largest, count)
 	}
 	growth := max(size-largest, 0)
-	if size > max(sum, maxSmall) || f.growth+growth > maxTotalGrowth {
+	if size > max(sum, maxSmall) || f.growth+growth > limits.FoldGrowth {
 		return false
 	}
 	f.growth += growth
@@ -104,7 +101,7 @@ func (f *folder) affords(op *ir.Op, size int) bool {
 
 // evaluate computes op now. If that fails, op stays to fail in the runs that reach it.
 func (f *folder) evaluate(op *ir.Op) (constants []*ir.Constant) {
-	if slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return countOf(v.Type) > maxFolded }) {
+	if slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return countOf(v.Type) > limits.FoldedElements }) {
 		return nil
 	}
 	room := func(size int) bool { return f.affords(op, size) }

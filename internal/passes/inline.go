@@ -3,20 +3,15 @@ package passes
 import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
-// maxInlinedGrowth is how many ops inlining may add. Calls can double a module with each function.
-const maxInlinedGrowth = 1 << 20
-
 // inline leaves the entry function alone in the module, with no calls and no islands.
 func inline(j *job) (bool, error) {
-	in := inliner{funcs: map[string]*ir.Func{}, extents: map[*ir.Func]*extent{}, limit: maxInlinedGrowth}
+	in := inliner{funcs: map[string]*ir.Func{}, extents: map[*ir.Func]*extent{}}
 	for _, f := range j.module.Funcs {
 		in.funcs[f.Name] = f
-		for range f.Body.Walk() {
-			in.limit++
-		}
 	}
 	entry := j.module.Entry()
 	if _, err := in.measureFunc(entry); err != nil {
@@ -30,7 +25,6 @@ func inline(j *job) (bool, error) {
 type inliner struct {
 	funcs   map[string]*ir.Func
 	extents map[*ir.Func]*extent // Nil while the function is being measured.
-	limit   int
 }
 
 // An extent is the size that a region will have once all its calls are inlined.
@@ -55,9 +49,11 @@ func (in *inliner) measure(r *ir.Region) (total extent, err error) {
 			return total, err
 		}
 		total = extent{total.ops + size.ops + 1, max(total.nesting, size.nesting)}
-		if total.ops > in.limit || total.nesting > ir.MaxNesting {
-			return total, fault.Limit("inlining its functions would add over %d ops to the model, or nest it over %d deep",
-				maxInlinedGrowth, ir.MaxNesting)
+		switch {
+		case total.ops > limits.Nodes:
+			return total, limits.ErrNodes
+		case total.nesting > limits.Nesting:
+			return total, limits.ErrNesting
 		}
 	}
 	return total, nil
@@ -72,7 +68,7 @@ func (in *inliner) measureOp(op *ir.Op) (total extent, err error) {
 		if err != nil {
 			return total, err
 		}
-		total = extent{min(total.ops+size.ops, in.limit), max(total.nesting, size.nesting+1)}
+		total = extent{min(total.ops+size.ops, limits.Nodes), max(total.nesting, size.nesting+1)}
 	}
 	return total, nil
 }

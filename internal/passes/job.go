@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -74,7 +75,7 @@ func (j *job) visit(p pass) (changed bool, err error) {
 	if !j.settled[p.name] && (p.needs == nil || j.holdsAny(p.needs)) {
 		changed, err = j.apply(p)
 	}
-	if err != nil && p.fallback && j.ctx.Err() == nil {
+	if err != nil && p.fallback && j.ctx.Err() == nil && !errors.Is(err, fault.ErrInternal) {
 		j.Disabled = append(slices.Clip(j.Disabled), p.name)
 		j.warnings = append(j.warnings, fmt.Sprintf("pass %s was skipped, which may cost speed: %v", p.name, err))
 		return false, errFellBack
@@ -88,7 +89,7 @@ func (j *job) visit(p pass) (changed bool, err error) {
 func (j *job) apply(p pass) (changed bool, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("pass %s has a bug: %v", p.name, cause)
+			err = fmt.Errorf("pass %s: %w", p.name, fault.Recovered(cause))
 		}
 	}()
 	if changed, err = p.run(j); changed {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
@@ -39,7 +40,7 @@ func TestOrderOfPasses(t *testing.T) {
 func TestAPassThatFailsFallsBackOnlyIfItsRowSaysSo(t *testing.T) {
 	wreck := func(j *job) (bool, error) {
 		j.module.Entry().Body.Ops = nil
-		panic(errors.New("wrecked"))
+		return false, errors.New("wrecked")
 	}
 	original := pipeline
 	defer func() { pipeline = original }()
@@ -55,5 +56,18 @@ func TestAPassThatFailsFallsBackOnlyIfItsRowSaysSo(t *testing.T) {
 		if warned != fallback || (err == nil) != fallback || m.String() != before {
 			t.Errorf("with fallback %v it gives %q, %v and\n%v", fallback, warnings, err, m)
 		}
+	}
+}
+
+func TestNoFallbackHidesAPanic(t *testing.T) {
+	original := pipeline
+	defer func() { pipeline = original }()
+	pipeline = append(slices.Clone(original), pass{name: "wreck", run: func(*job) (bool, error) { panic("wrecked") }, stages: always, fallback: true})
+	m, err := ops.Parse("skerry.ir 1\nfunc @main() {\nreturn\n}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Optimize(t.Context(), m, Options{}); !errors.Is(err, fault.ErrInternal) || !strings.Contains(err.Error(), "wrecked") {
+		t.Errorf("it gives %v", err)
 	}
 }

@@ -11,14 +11,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/text"
 )
 
-// A request can bring its own pattern and rewrite, so both of these are bounded.
-const (
-	maxCached = 256       // Compiled patterns.
-	maxResult = 1<<31 - 1 // Bytes of one result.
-)
+// maxCached bounds the compiled patterns that are kept: a request can bring its own.
+const maxCached = 256
 
 var (
 	cache     sync.Map
@@ -92,7 +90,7 @@ func (re *Regex) Replace(s string, with Rewrite) (string, error) {
 	switch {
 	case with.highestGroup > re.anywhere.NumSubexp() || with.broken && !with.all:
 		return s, nil // RE2 gives up, and TensorFlow does not ask why.
-	case with.size(len(s)+1, len(s)) > maxResult && re.resultSize(s, with) > maxResult:
+	case with.size(len(s)+1, len(s)) > limits.StringBytes && re.resultSize(s, with) > limits.StringBytes:
 		return "", fault.Limit("the replacements would make a string of more than 2 GiB")
 	case !utf8.ValidString(s):
 		return re.replaceEscaped(s, with)

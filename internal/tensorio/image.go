@@ -11,6 +11,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/imagefile"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -88,8 +89,8 @@ func decodePicture(data []byte, layout imageLayout) (*image.NRGBA, error) {
 		return nil, err
 	}
 	bounds := image.Rect(0, 0, cmp.Or(layout.width, file.Width), cmp.Or(layout.height, file.Height))
-	if float64(bounds.Dx())*float64(bounds.Dy()) > imagefile.MaxPixels {
-		return nil, fault.Limit("an image of %d×%d is over the limit of %d pixels", bounds.Dx(), bounds.Dy(), imagefile.MaxPixels)
+	if float64(bounds.Dx())*float64(bounds.Dy()) > limits.ImagePixels {
+		return nil, fault.Limit("an image of %d×%d is over the limit of %d pixels", bounds.Dx(), bounds.Dy(), limits.ImagePixels)
 	}
 	decoded := tensor.Zeros(tensor.Uint8, file.Height, file.Width, file.Channels)
 	if err := file.Decode(decoded); err != nil {

@@ -1,11 +1,12 @@
 package pool
 
 import (
-	"fmt"
 	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sys/cpu"
+
+	"github.com/skerry-ml/skerry/internal/fault"
 )
 
 const spinsPerYield = 1000
@@ -146,7 +147,7 @@ func (s *seat) claim(front bool) (task int, ok bool) {
 func (t *Team) do(member, task int) {
 	defer func() {
 		if cause := recover(); cause != nil { // On a worker, nobody else could.
-			t.fail(fmt.Errorf("a kernel failed: %v", cause))
+			t.fail(fault.Recovered(cause))
 		}
 	}()
 	if t.failure.Load() != nil {

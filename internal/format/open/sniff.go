@@ -9,6 +9,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/format/tf"
 	"github.com/skerry-ml/skerry/internal/format/tflite"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // headSize is how much of a file decides its format.
@@ -28,6 +29,9 @@ func read(dir *folder.Folder, file folder.File, options Options) (format.Source,
 	}
 	if tflite.Is(file.Bytes) {
 		return tflite.Open(dir, file, options.Custom)
+	}
+	if len(file.Bytes) > limits.GraphBytes {
+		return nil, fault.Limit("%s has %d bytes, and the limit for a graph is %d; keep large weights in variables", file.Name, len(file.Bytes), limits.GraphBytes)
 	}
 	head := folder.File{Bytes: file.Bytes[:min(len(file.Bytes), headSize)]}
 	text, _ := head.Text() // A binary file need not decode.

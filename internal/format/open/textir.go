@@ -24,6 +24,8 @@ func openTextIR(dir *folder.Folder, file folder.File) (format.Source, error) {
 	switch {
 	case errors.Is(err, fault.ErrUnsupported):
 		return nil, fault.Unsupported("%s: %v", file.Name, err)
+	case errors.Is(err, fault.ErrLimit):
+		return nil, fault.Limit("%s: %v", file.Name, err)
 	case err != nil:
 		return nil, fault.Corrupt("%s: %v", file.Name, err)
 	}

@@ -12,11 +12,9 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
-
-// maxUnstored bounds the elements of a sparse tensor or a variable, which the file's size does not.
-const maxUnstored = 1 << 28
 
 // constantOf returns the contents of a constant, the first contents of a variable, or else nil.
 // Whatever needs unpacking is checked now, and unpacked when it is wanted.
@@ -30,8 +28,8 @@ func constantOf(file folder.File, t *schema.Tensor) (c *ir.Constant, err error) 
 	switch {
 	case !fits || slices.ContainsFunc(t.Shape, func(size int) bool { return size < 0 }):
 		err = fmt.Errorf("it has the shape %v", t.Shape)
-	case count > maxUnstored && (!isStored || t.Sparsity != nil):
-		return nil, fault.Limit("it would unfold to %d elements, and the limit is %d", count, maxUnstored)
+	case count > limits.ExpandedBytes/typ.ElementSize() && (!isStored || t.Sparsity != nil):
+		return nil, fault.Limit("it would unfold to %d elements of %v, and the limit is %d bytes", count, typ.DType, limits.ExpandedBytes)
 	case !isStored:
 		c = initialState(typ, t.Quant)
 	case typ.DType == tensor.String:

@@ -4,15 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
-)
-
-// The bounds of an import, in which subgraphs are inlined wherever they are called.
-const (
-	maxOperators = 1 << 20
-	maxDepth     = 64
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // An importer is one translation of an entry point.
@@ -63,8 +57,8 @@ func (im *importer) inline(region *ir.Region, index int, args []*ir.Value) ([]*i
 		return nil, im.file.Damaged("subgraph %d takes %d inputs, but is given %d", index, len(g.Inputs), len(args))
 	case slices.Contains(im.calls, index):
 		return nil, im.file.Damaged("subgraph %d calls itself", index)
-	case len(im.calls) == maxDepth:
-		return nil, fault.Limit("the model's subgraphs call each other more than %d deep", maxDepth)
+	case len(im.calls) > limits.Nesting:
+		return nil, limits.ErrNesting
 	}
 	im.calls = append(im.calls, index)
 	defer func() { im.calls = im.calls[:len(im.calls)-1] }()

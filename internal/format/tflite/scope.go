@@ -10,6 +10,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tflite/builtin"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -36,8 +37,8 @@ func (s *scope) run(inputs []int, args []*ir.Value, operators, outputs []int) ([
 		s.set(b, t, args[i])
 	}
 	for _, i := range operators {
-		if s.operators++; s.operators > maxOperators {
-			return nil, fault.Limit("the model has more than %d operators once its subgraphs are inlined", maxOperators)
+		if s.operators++; s.operators > limits.Nodes {
+			return nil, limits.ErrNodes
 		}
 		if err := errors.Join(s.ctx.Err(), b.Err()); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -67,7 +68,7 @@ func countLeaves(levels []sparseLevel) int {
 	count := 1
 	for _, l := range levels {
 		if !l.Compressed {
-			if count *= l.size; count > maxUnstored {
+			if count *= l.size; count > limits.ExpandedBytes {
 				return -1
 			}
 			continue

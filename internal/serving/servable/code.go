@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
@@ -25,7 +24,7 @@ func Errorf(code pb.Code, format string, args ...any) error {
 // Contain turns a panic into an error when it is deferred, so that it ends one request or load and not the server.
 func Contain(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+		*err = fault.Recovered(cause)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"math/bits"
 
 	"github.com/golang/snappy"
+
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // A checkpoint's index is a LevelDB table: blocks of sorted keys, a block that lists those, and a footer.
@@ -15,10 +17,6 @@ const (
 	tableMagic  = 0xdb4775248b80fb57
 	trailerSize = 5 // After each block: how it is compressed, and its checksum.
 	snappyBlock = 1
-
-	// maxExpansion bounds the decoded table as a multiple of its file. Shared key prefixes and
-	// compression give a real one less than a tenth of this.
-	maxExpansion = 500
 )
 
 var (
@@ -42,7 +40,7 @@ func readTable(data []byte) (map[string][]byte, error) {
 	}
 	var metaOffset, metaSize uint64
 	indexHandle := readVarints(data[len(data)-footerSize:], &metaOffset, &metaSize)
-	r := &tableReader{data: data, budget: maxExpansion * int64(len(data))}
+	r := &tableReader{data: data, budget: limits.IndexExpansion * int64(len(data))}
 	values := map[string][]byte{}
 	return values, r.eachEntry(indexHandle, func(_, handle []byte) error {
 		return r.eachEntry(handle, func(key, value []byte) error {

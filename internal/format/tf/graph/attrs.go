@@ -12,10 +12,8 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
-
-// maxCount bounds the attributes that say how many tensors an argument has.
-const maxCount = 1 << 20
 
 // Attrs returns n's attributes in the form that translate.Node describes, with defaults filled in
 // and checked against the op's signature. The caller must not change them.
@@ -100,7 +98,7 @@ func (n *Node) decodeAttrs() (ir.Attrs, error) {
 func checkCounts(signature *pb.Op, attrs ir.Attrs) error {
 	for _, args := range [][]*pb.Op_Arg{signature.GetInputArg(), signature.GetOutputArg()} {
 		for _, arg := range args {
-			if count := Count(arg, attrs); count < 0 || count > maxCount {
+			if count := Count(arg, attrs); count < 0 || count > limits.Operands {
 				return fmt.Errorf("it has %d tensors as %q", count, arg.Name)
 			}
 		}

@@ -9,17 +9,13 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-const (
-	// minMapped is the size from which a tensor stays in its file. Smaller ones share their pages
-	// with others, so releasing them would free nothing.
-	minMapped = 16 << 10
-	// maxRepeated bounds a tensor that a few stored values expand to. It is the most that a
-	// protocol buffer could hold written out.
-	maxRepeated = 1<<31 - 1
-)
+// minMapped is the size from which a tensor stays in its file. Smaller ones share their pages
+// with others, so releasing them would free nothing.
+const minMapped = 16 << 10
 
 // loadsUnaligned says whether this CPU reads a number at any address. Neither format aligns its tensors.
 const loadsUnaligned = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64" || runtime.GOARCH == "386" || runtime.GOARCH == "wasm"
@@ -72,12 +68,8 @@ func constantIn(file folder.File, message *pb.Tensor) (*ir.Constant, error) {
 		whole := listed.Reshape(t.Shape()...)
 		return ir.NewConstant(whole), whole.Err()
 	}
-	size := t.DType.Size()
-	if t.DType == tensor.String {
-		size = int(unsafe.Sizeof(""))
-	}
-	if count > maxRepeated/size {
-		return nil, fault.Limit("a constant of type %v repeats its last value past the limit of 2 GiB", t)
+	if count > limits.ExpandedBytes/t.ElementSize() {
+		return nil, fault.Limit("a constant of type %v repeats its last value past the limit of %d bytes", t, limits.ExpandedBytes)
 	}
 	return ir.DeferredConstant(t, func() *tensor.Tensor { return repeatLast(listed, t) }), nil
 }

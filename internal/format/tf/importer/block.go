@@ -4,6 +4,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -42,8 +43,8 @@ func (b *block) within(outer *block) bool {
 
 // blockFor returns the open block that runs under g.
 func (s *scope) blockFor(g guard) (*block, error) {
-	if s.depth+len(g.tests) > maxNesting {
-		return nil, errTooDeep
+	if s.depth+len(g.tests) > limits.Nesting {
+		return nil, limits.ErrNesting
 	}
 	at := s.root
 	for _, t := range g.tests {

@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
@@ -162,7 +163,7 @@ func (s *scope) replicate(c *cluster, inputs []flow, at *block) ([]*ir.Value, er
 	if s.refusals.any() {
 		return nil, b.Err()
 	}
-	return b.Append(op, len(outputs)*min(max(c.replicas, 0), ops.MaxReplicas)), b.Err()
+	return b.Append(op, len(outputs)*min(max(c.replicas, 0), limits.Replicas)), b.Err()
 }
 
 // enter makes s the scope of op's region, and gives that its parameters.

@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // A frame is a TensorFlow 1 loop. Each of its values goes round this cycle, and the one LoopCond
@@ -83,8 +84,8 @@ func findFrames(roots []*graph.Node, fed map[graph.Output]flow) (frames, error) 
 
 // survey finds the Enters and Merges of f by walking back from its Exits, over any inner loops.
 func (all frames) survey(f *frame, fed map[graph.Output]flow, depth int) (err error) {
-	if depth > maxNesting {
-		return errTooDeep
+	if depth > limits.Nesting {
+		return limits.ErrNesting
 	}
 	if f.surveyed {
 		return nil

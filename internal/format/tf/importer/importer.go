@@ -6,7 +6,6 @@ package importer
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"strconv"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -15,13 +14,6 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
-)
-
-const (
-	// maxNodes bounds an import, counting a function's nodes at every call.
-	maxNodes = 2_000_000
-	// maxNesting bounds calls, branches and loops within one another.
-	maxNesting = 200
 )
 
 // A Model is what a graph refers to outside itself.
@@ -64,13 +56,12 @@ type importer struct {
 	taps      format.Taps
 	refusals  refusals
 	visited   int
-	current   *graph.Node
 }
 
 // Import returns a module of one function. If nodes cannot be translated, the error lists them all.
 func Import(ctx context.Context, model Model, request Request) (*ir.Module, error) {
 	im := &importer{ctx: ctx, model: model, gradients: request.Gradients, taps: request.Taps}
-	entry, err := im.guardedEntry(request)
+	entry, err := im.entry(request)
 	if refused := im.refusals.list; len(refused) > 0 && ctx.Err() == nil {
 		return nil, refused
 	}
@@ -78,20 +69,6 @@ func Import(ctx context.Context, model Model, request Request) (*ir.Module, erro
 		return nil, err
 	}
 	return &ir.Module{Funcs: []*ir.Func{entry}}, nil
-}
-
-// guardedEntry blames a fault on the node at hand. Hundreds of translations index attributes that
-// only a damaged file gives the wrong length.
-func (im *importer) guardedEntry(request Request) (_ *ir.Func, err error) {
-	defer func() {
-		if failure := recover(); failure != nil {
-			if _, isFault := failure.(runtime.Error); !isFault || im.current == nil {
-				panic(failure)
-			}
-			err = im.current.Malformed("%v", failure)
-		}
-	}()
-	return im.entry(request)
 }
 
 func (im *importer) entry(request Request) (*ir.Func, error) {

@@ -9,18 +9,18 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
 // visit translates a node whose inputs have been, and records its outcome.
 func (s *scope) visit(n *graph.Node) (err error) {
-	if s.visited++; s.visited > maxNodes {
-		return fault.Limit("the model has more than %d nodes once its functions are inlined", maxNodes)
+	if s.visited++; s.visited > limits.Nodes {
+		return limits.ErrNodes
 	}
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
-	s.current = n
 	switch {
 	case s.clusters[n] != nil:
 		return s.raiseCluster(s.clusters[n])

@@ -4,6 +4,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // A flow is what travels along an edge of the graph.
@@ -56,13 +57,11 @@ func (s *scope) nested(at *block, region *ir.Region) (*scope, error) {
 	inner.outer, inner.depth = s, s.depth+at.depth+1
 	inner.inCluster = s.inCluster
 	inner.optional = s.optional || at != s.root || region != at.region
-	if inner.depth > maxNesting {
-		return nil, errTooDeep
+	if inner.depth > limits.Nesting {
+		return nil, limits.ErrNesting
 	}
 	return inner, nil
 }
-
-var errTooDeep = fault.Limit("calls, branches and loops nest more than %d deep, or a function calls itself", maxNesting)
 
 // evaluate translates what outputs and effects need, and returns the values of outputs.
 func (s *scope) evaluate(outputs []graph.Output, effects []*graph.Node) ([]*ir.Value, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -48,8 +49,8 @@ func (f flow) behind(t test) flow {
 // switchByIndex sends data through a chain of two-way tests. An index out of range takes the last way.
 func (s *scope) switchByIndex(n *graph.Node, data flow) (ways []flow, err error) {
 	count := n.Attr("num_outs").GetI()
-	if count > maxNesting {
-		return nil, errTooDeep
+	if count > limits.Nesting {
+		return nil, limits.ErrNesting
 	}
 	for way := range int(count) - 1 {
 		matches, err := s.indexTest(n, way)
@@ -140,7 +141,7 @@ func (s *scope) arrivals(n *graph.Node) (live []arrival, err error) {
 
 // joinTwo replaces two arrivals from the opposite branches of one test by their join.
 func (s *scope) joinTwo(n *graph.Node, arrivals []arrival) (_ []arrival, err error) {
-	for i, a := range arrivals[:min(len(arrivals), maxNesting)] {
+	for i, a := range arrivals[:min(len(arrivals), limits.Nesting)] {
 		for j, b := range arrivals {
 			if either, decider, ok := a.guard.or(b.guard); ok {
 				arrivals[i], err = s.join(n, a, b, either, decider)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/sharding"
 	"github.com/skerry-ml/skerry/tensor"
@@ -77,7 +78,7 @@ func crossReplicaSum(n *Node) *ir.Value {
 func partitioning(n *Node, cores int) sharding.Sharding {
 	tiles := n.Attrs.Ints("partition_dims")
 	if axis, ok := n.Attrs["partition_dim"].(int); ok && axis >= 0 {
-		tiles = append(slices.Repeat([]int{1}, min(axis, maxPartitionedRank)), cores)
+		tiles = append(slices.Repeat([]int{1}, min(axis, limits.Rank+1)), cores)
 	}
 	if err := sharding.CheckTiles(tiles); err != nil {
 		n.Fail(err)
@@ -94,9 +95,6 @@ func partitioning(n *Node, cores int) sharding.Sharding {
 	}
 	return s
 }
-
-// maxPartitionedRank is past the last axis of any tensor.
-const maxPartitionedRank = 255
 
 // The handle of a partitioned variable is an annotation with these attributes. Its value is the
 // variable's, and whoever reads the handle makes it anew.

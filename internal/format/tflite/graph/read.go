@@ -8,10 +8,8 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
-
-// maxPackedBytes bounds what the files packed after a model unfold to.
-const maxPackedBytes = 1 << 30
 
 // Read decodes a file. The constants of the result point into data.
 func Read(data []byte) (*Model, error) {
@@ -108,10 +106,10 @@ func readFiles(data []byte) (files []File, err error) {
 	if archive == nil { // Most models have none.
 		return nil, nil
 	}
-	room := uint64(maxPackedBytes)
+	room := uint64(limits.PackedBytes)
 	for _, packed := range archive.File {
 		if packed.UncompressedSize64 > room {
-			return nil, fault.Limit("the files packed in the model hold more than %d bytes", maxPackedBytes)
+			return nil, fault.Limit("the files packed in the model hold more than %d bytes", limits.PackedBytes)
 		}
 		room -= packed.UncompressedSize64
 		content, err := unpack(packed)

@@ -8,7 +8,6 @@ package lower
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -28,7 +27,7 @@ type Signature struct {
 func Model(ctx context.Context, signatures []Signature, init *ir.Module) (_ *graph.Model, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error in the export to .tflite, please report it: %v", cause)
+			err = fault.Recovered(cause)
 		}
 	}()
 	if len(signatures) == 0 {

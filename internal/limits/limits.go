@@ -1,0 +1,63 @@
+// Package limits states how large a model and its values may be, and multiplies sizes without
+// overflow. docs/limits.md has a row for each constant. The limits on memory and time are the
+// caller's: a memory.Budget and a context.
+package limits
+
+import "math"
+
+// Files.
+const (
+	// GraphBytes bounds the file of a TensorFlow graph or of text IR. No protocol buffer is larger.
+	GraphBytes = 1<<31 - 1
+	// PackedBytes bounds what the files packed after a .tflite model unfold to.
+	PackedBytes = 1 << 30
+	// IndexExpansion bounds a checkpoint's decoded index, as a multiple of its file.
+	IndexExpansion = 500
+	// ArchiveGrowth is how many bytes more than its own size an .npz archive may unpack to.
+	ArchiveGrowth = 2 << 30
+	// ImagePixels bounds an image file, in all its frames together.
+	ImagePixels = 100_000_000
+)
+
+// Graphs.
+const (
+	// Nodes bounds an entry point, counting a function's nodes at each call and a replica's for each replica.
+	Nodes = 1_000_000
+	// Nesting bounds calls, branches and loops within one another. It keeps the Go stack small.
+	Nesting = 200
+	// Operands bounds the tensors in one argument or result of an op, such as the parts of a split.
+	Operands = 1 << 16
+	// Replicas bounds the copies of a replicated computation, and the cores of each.
+	Replicas = 1 << 10
+	// FoldedElements bounds a constant that folding computes. A larger one is left to each run.
+	FoldedElements = 1 << 28
+	// FoldGrowth is by how many elements the folds of one pass may outgrow their largest arguments.
+	FoldGrowth = 1 << 26
+)
+
+// Values.
+const (
+	// Rank is the most axes of a tensor, as in TensorFlow.
+	Rank = 254
+	// TensorBytes bounds a tensor, whatever the memory. Go cannot allocate more.
+	TensorBytes = min(1<<46, math.MaxInt)
+	// ExpandedBytes bounds a constant that its file does not spell out: one that repeats a value,
+	// a sparse one, or a variable that starts as zeros.
+	ExpandedBytes = 1 << 30
+	// StringBytes bounds one string that an op makes.
+	StringBytes = 1<<31 - 1
+	// ListItems bounds the length of a list of tensors.
+	ListItems = 1 << 24
+)
+
+// Single ops, whose work would otherwise grow with one number in the file.
+const (
+	WindowExtent      = 1 << 30 // A size, stride, dilation or padding of a convolution or a pool.
+	BeamWidth         = 1 << 16
+	SpectrogramWindow = 1 << 24
+	MelBands          = 1 << 14
+	FormatWidth       = 1 << 12 // The width or precision of a number as text.
+	NGramWidth        = 1 << 16
+	SkipGramWords     = 1 << 24
+	TableBuckets      = 1 << 30
+)
