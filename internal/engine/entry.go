@@ -117,13 +117,20 @@ func (e *Entry) Arguments(inputs map[string]*tensor.Tensor) (args []*tensor.Tens
 
 // Prepare compiles e for inputs of these shapes. An input with no free size may be left out.
 func (e *Entry) Prepare(ctx context.Context, shapes map[string][]int) error {
-	return e.withProgram(ctx, func(c *compiled) error {
+	_, err := e.Plan(ctx, shapes)
+	return err
+}
+
+// Plan is Prepare, and returns the types of the outputs, in which only what depends on data is unknown.
+func (e *Entry) Plan(ctx context.Context, shapes map[string][]int) (results []ir.Type, err error) {
+	err = e.withProgram(ctx, func(c *compiled) error {
 		types, err := e.inputTypes(shapes, false)
-		if err != nil {
-			return err
+		if err == nil {
+			results, err = c.Program.Prepare(ctx, types)
 		}
-		return c.Program.Prepare(ctx, types)
+		return err
 	})
+	return results, err
 }
 
 // Explain shows how e runs on inputs of these shapes. For an input that is left out, free sizes are 1.

@@ -11,6 +11,7 @@ import (
 // A plan runs one region. It never changes, so concurrent runs share it.
 type plan struct {
 	known    []specialization // What it takes for granted about its program's arguments.
+	results  []ir.Type        // What that makes of the program's results.
 	steps    []step
 	slots    []ops.Datum // What each value is before a run: a constant, a handle or nil.
 	inputs   []int       // The slots of the region's parameters, and then of its captures.

@@ -71,9 +71,13 @@ func (p *Program) plan(ctx context.Context, key []byte, known []specialization) 
 		if err != nil {
 			return nil, err
 		}
+		var results []ir.Type
+		for _, result := range partitioned.Module.Entry().Body.Results {
+			results = append(results, result.Type)
+		}
 		made, err := p.planModule(ctx, partitioned.Module)
 		if err == nil && p.executor.Compiles() {
-			made.known = known
+			made.known, made.results = known, results
 		}
 		return made, err
 	})
@@ -105,21 +109,23 @@ func (p *Program) partitioned(ctx context.Context, known []specialization) (*Exp
 	return &Explanation{Module: m, Reasons: reasons, Gathers: placement.Gathers}, nil
 }
 
-// Prepare plans p for arguments of these static types, and sets a run's memory aside.
-func (p *Program) Prepare(ctx context.Context, types []ir.Type) error {
+// Prepare plans p for arguments of these static types, and sets a run's memory aside. If p is
+// compiled, it returns the types of the results, which the caller must not change.
+func (p *Program) Prepare(ctx context.Context, types []ir.Type) (results []ir.Type, _ error) {
 	known := specializeToTypes(types)
 	w := p.executor.Acquire()
 	defer p.executor.Release(w)
 	for _, twin := range p.twins {
 		plan, err := twin.plan(ctx, twin.appendKey(nil, known), known)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if _, err = w.frameFor(plan); err != nil {
-			return err
+			return nil, err
 		}
+		results = plan.results
 	}
-	return nil
+	return results, nil
 }
 
 // An Explanation shows how a program runs on arguments of some types.

@@ -1,8 +1,6 @@
 package tflite
 
 import (
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -60,18 +58,10 @@ func initialState(t ir.Type, q *ir.Quantization) *ir.Constant {
 	})
 }
 
-// stringConstant reads a count, an offset for each string and one for their end, and then the text.
 func stringConstant(data []byte, shape []int) (*ir.Constant, error) {
-	word := func(i int) int64 { return int64(binary.LittleEndian.Uint32(data[4*i:])) }
-	if len(data) < 4 || word(0) > 0 && 4*(word(0)+2) > int64(len(data)) {
-		return nil, errors.New("its list of strings is cut short")
-	}
-	texts := make([]string, word(0))
-	for i := range texts {
-		if word(i+1) > word(i+2) || word(i+2) > int64(len(data)) {
-			return nil, fmt.Errorf("string %d lies outside its buffer", i)
-		}
-		texts[i] = string(data[word(i+1):word(i+2)])
+	texts, err := schema.UnpackStrings(data)
+	if err != nil {
+		return nil, err
 	}
 	t := tensor.Of(texts).Reshape(shape...)
 	if t.Err() != nil {

@@ -95,7 +95,7 @@ func (s *scope) getAll(b *ops.Builder, tensors []int) []*ir.Value {
 
 func (s *scope) variable(b *ops.Builder, t int) *ir.Value {
 	initial := s.graph.constants[t]
-	return b.Variable(fmt.Sprintf("subgraph:%d/%s", s.graph.index, s.graph.names[t]), initial.Type, initial)
+	return b.Variable(s.graph.variableName(t), initial.Type, initial)
 }
 
 func (g *subgraph) typesOf(tensors []int) []ir.Type {

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -122,7 +121,7 @@ func (t *Tensor) SetValue(value *tensor.Tensor) {
 	t.Signature, t.Unranked, t.Sparsity = nil, false, nil
 	if t.Type == String {
 		texts, _ := tensor.Values[string](value)
-		t.Data = packStrings(texts)
+		t.Data = schema.PackStrings(texts)
 	}
 	if t.Data == nil {
 		t.Data = []byte{}
@@ -135,21 +134,6 @@ func (t *Tensor) SetInt4(values []int8) {
 	for i, value := range values {
 		t.Data[i/2] |= byte(value) & 0xf << (i % 2 * 4)
 	}
-}
-
-// packStrings writes a count, an offset for each string and one for their end, and then the text.
-func packStrings(texts []string) []byte {
-	data := binary.LittleEndian.AppendUint32(nil, uint32(len(texts)))
-	offset := 4 * (len(texts) + 2)
-	for _, text := range texts {
-		data = binary.LittleEndian.AppendUint32(data, uint32(offset))
-		offset += len(text)
-	}
-	data = binary.LittleEndian.AppendUint32(data, uint32(offset))
-	for _, text := range texts {
-		data = append(data, text...)
-	}
-	return data
 }
 
 // check fails if the format cannot hold t.
