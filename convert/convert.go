@@ -16,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/atomicfile"
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // File converts the model at source, which is anything that skerry.Open opens. A destination that
@@ -39,7 +40,7 @@ func File(ctx context.Context, source, destination string, options ...Option) (*
 	if c.source, err = engine.Open(ctx, source, c.config); err != nil {
 		return nil, err
 	}
-	err = c.source.Guarded(func() error { return c.run(ctx) })
+	err = c.source.Guarded(func() error { return c.run(platform.Yielding(ctx)) })
 	c.report.warnings = slices.Concat(c.source.Warnings(), c.report.warnings)
 	if err = errors.Join(err, c.source.Close()); err != nil {
 		return nil, cmp.Or(ctx.Err(), err) // The drafts go when ctx ends, which makes other things fail.

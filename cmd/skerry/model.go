@@ -12,6 +12,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 const precisionUsage = "the `PRECISION` of the operands of a GPU's convolutions and matrix products: float32, tf32 or bfloat16"
@@ -84,7 +85,7 @@ func withinTime(ctx context.Context, timeout time.Duration, work func(context.Co
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	return abandonWhenStuck(ctx, func() error { return work(ctx) })
+	return abandonWhenStuck(ctx, func() error { return work(platform.Yielding(ctx)) })
 }
 
 // gracePeriod is how long work may take to notice that its context has ended, and to clean up.

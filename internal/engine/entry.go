@@ -12,6 +12,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/passes"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -126,7 +127,7 @@ func (e *Entry) Plan(ctx context.Context, shapes map[string][]int) (results []ir
 	err = e.withProgram(ctx, func(c *compiled) error {
 		types, err := e.inputTypes(shapes, false)
 		if err == nil {
-			results, err = c.Program.Prepare(ctx, types)
+			results, err = c.Program.Prepare(platform.Yielding(ctx), types)
 		}
 		return err
 	})
@@ -138,7 +139,7 @@ func (e *Entry) Explain(ctx context.Context, shapes map[string][]int) (explanati
 	err = e.withProgram(ctx, func(c *compiled) error {
 		types, err := e.inputTypes(shapes, true)
 		if err == nil {
-			explanation, err = c.Program.Explain(ctx, types)
+			explanation, err = c.Program.Explain(platform.Yielding(ctx), types)
 		}
 		return err
 	})
@@ -180,6 +181,7 @@ func (e *Entry) current(ctx context.Context) (*compiled, error) {
 	if c := e.compiled.Load(); c != nil && !c.Outdated() {
 		return c, nil
 	}
+	ctx = platform.Yielding(ctx)
 	select {
 	case e.turn <- struct{}{}:
 		defer func() { <-e.turn }()

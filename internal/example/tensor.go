@@ -4,6 +4,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/internal/text"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -91,7 +92,7 @@ func (r *reader) appendShape(shape []int) []int {
 		size, axis := 0, reader{rest: axes.payload}
 		for axis.next() {
 			if axis.tag == sizeField<<3 {
-				size = int(axis.integer)
+				size = platform.Int(int64(axis.integer))
 			}
 		}
 		if shape = append(shape, size); axis.damaged {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // A flow is the order of the steps of a plan that has several devices. A step starts as soon as its
@@ -94,7 +95,8 @@ func (f *frame) runFlow(w *Workspace) (err error) {
 		frame: f, workspace: w, run: outer, waits: slices.Clone(flow.waits), users: slices.Clone(flow.users),
 		finished: make(chan int, len(flow.waits)), panicked: make(chan error, len(flow.waits)),
 	}
-	c.run.Context, c.cancel = context.WithCancelCause(outer.Context)
+	ctx, cancel := context.WithCancelCause(outer.Context)
+	c.run.Context, c.cancel = platform.Yielding(ctx), cancel
 	if outer.Profile != nil {
 		var turn sync.Mutex
 		c.run.Profile = func(timing StepTiming) {

@@ -9,6 +9,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -65,7 +66,7 @@ var ErrOutdated = errors.New("the program is outdated")
 
 // Run runs job on w.Args, and leaves w.Results. If it fails, the state is as it was.
 func (w *Workspace) Run(ctx context.Context, job *Job, state *State) error {
-	w.run = Run{Context: ctx, Threads: ThreadsEach(w.executor.threadsUnder(ctx), len(w.executor.devices)), Profile: profileOf(ctx)}
+	w.run = Run{Context: platform.Yielding(ctx), Threads: ThreadsEach(w.executor.threadsUnder(ctx), len(w.executor.devices)), Profile: profileOf(ctx)}
 	program := job.Program
 	if len(program.twins) > 1 {
 		team := w.executor.claimTeam()

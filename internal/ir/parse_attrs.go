@@ -33,13 +33,17 @@ func (p *parser) attr() any {
 		}
 		return p.tensor(p.tensorType(dtype))
 	}
-	return p.numberAttr()
+	number := p.numberAttr()
+	if n, isInteger := number.(int64); isInteger {
+		return IntAttr(n)
+	}
+	return number
 }
 
-// numberAttr reads an int or a float64.
+// numberAttr reads an int64 or a float64.
 func (p *parser) numberAttr() any {
 	text := p.number()
-	if n, err := strconv.Atoi(text); err == nil {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return n
 	}
 	f, err := strconv.ParseFloat(text, 64)
@@ -53,7 +57,7 @@ func (p *parser) listAttr() any {
 	var (
 		texts  []string
 		types  []Type
-		ints   []int
+		ints   []int64
 		floats []float64 // The ints too.
 	)
 	p.bracketed("[", "]", func() {
@@ -64,7 +68,7 @@ func (p *parser) listAttr() any {
 			types = append(types, p.valueType())
 		default:
 			switch n := p.numberAttr().(type) {
-			case int:
+			case int64:
 				ints, floats = append(ints, n), append(floats, float64(n))
 			case float64:
 				floats = append(floats, n)
@@ -73,7 +77,7 @@ func (p *parser) listAttr() any {
 	})
 	switch len(texts) + len(types) + len(floats) {
 	case len(ints):
-		return ints
+		return IntsAttr(ints)
 	case len(floats):
 		return floats
 	case len(texts):

@@ -139,6 +139,8 @@ func (p *printer) attr(value any) string {
 		return p.tensor(value)
 	case []int:
 		return "[" + join(value, ", ", strconv.Itoa) + "]"
+	case []int64:
+		return "[" + join(value, ", ", func(n int64) string { return strconv.FormatInt(n, 10) }) + "]"
 	case []float64:
 		return "[" + join(value, ", ", floatAttr) + "]"
 	case []string:

@@ -3,7 +3,7 @@
 // caller's: a memory.Budget and a context.
 package limits
 
-import "math"
+import "github.com/skerry-ml/skerry/internal/platform"
 
 // Files.
 const (
@@ -40,7 +40,7 @@ const (
 	// Rank is the most axes of a tensor, as in TensorFlow.
 	Rank = 254
 	// TensorBytes bounds a tensor, whatever the memory. Go cannot allocate more.
-	TensorBytes = min(1<<46, math.MaxInt)
+	TensorBytes = min(1<<46, platform.MaxBytes)
 	// ExpandedBytes bounds a constant that its file does not spell out: one that repeats a value,
 	// a sparse one, or a variable that starts as zeros.
 	ExpandedBytes = 1 << 30

@@ -1,13 +1,13 @@
 package memory
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // A Budget counts bytes against a limit. It is safe for concurrent use.
@@ -19,16 +19,17 @@ type Budget struct {
 }
 
 // NewBudget returns a budget of limit bytes. A limit of 0 means 80% of the least of physical
-// memory, the cgroup's limit, and the process's limits on data and address space.
+// memory, the cgroup's limit, and the process's limits on data and address space. No limit
+// is more than the platform can address.
 func NewBudget(limit int64) *Budget {
 	if limit == 0 {
 		limit = int64(available() / 5 * 4)
 	}
-	return &Budget{limit: limit}
+	return &Budget{limit: min(limit, platform.MaxBytes)}
 }
 
 var available = sync.OnceValue(func() uint64 {
-	least := min(math.MaxInt, processLimit())
+	least := min(platform.MaxBytes, processLimit())
 	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
 		if limit, err := provider(); err == nil {
 			least = min(least, limit)

@@ -5,26 +5,33 @@ package memory
 import (
 	"io"
 	"os"
-	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
-// Allocate returns size bytes of zeros that start on a multiple of 64.
-func Allocate(size int) (*Block, error) {
-	bytes := make([]byte, size+64)
-	skip := -uintptr(unsafe.Pointer(&bytes[0])) % 64
-	return newBlock(bytes[skip:][:size:size], func() {}), nil
-}
-
-// Map returns the contents of file, read-only. The file may be closed afterwards.
+// Map returns a copy of the contents of file, which may be closed afterwards. Windows could map
+// it, but then nobody could replace the file while the model is open.
 func Map(file *os.File) (*Block, error) {
-	bytes, err := io.ReadAll(file)
+	info, err := file.Stat()
 	if err != nil {
 		return nil, err
 	}
-	return newBlock(bytes, func() {}), nil
+	if info.Size() > platform.MaxBytes {
+		return nil, fault.Limit("%s is too large for this platform's address space", file.Name())
+	}
+	block, err := Allocate(int(info.Size()))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.ReadFull(file, block.Bytes()); err != nil {
+		block.Free()
+		return nil, err
+	}
+	return block, nil
 }
 
-// Release drops the resident pages within part of a block from Map. Reading brings them back.
+// Release does nothing where files are read whole.
 func Release([]byte) {}
 
 // ReadAhead does nothing where files are read whole.

@@ -13,10 +13,15 @@ import (
 
 // elementsIfFew is ElementsOf for tensors that are small enough to follow. It never reads a table.
 func elementsIfFew(v *ir.Value) ([]ir.Dim, bool) {
-	if !followable(v.Type) {
+	if !followable(v.Type) || v.Constant != nil && !fitsInts(v.Constant.Tensor()) {
 		return nil, false
 	}
 	return ElementsOf(v)
+}
+
+// fitsInts reports whether IntsOf is exact for t. Followed elements become constants again, so they must be.
+func fitsInts(t *tensor.Tensor) bool {
+	return math.MaxInt == math.MaxInt64 || !slices.ContainsFunc(Int64sOf(t), func(n int64) bool { return int64(int(n)) != n })
 }
 
 // followSame suits an op whose result has the elements of its first argument.
@@ -114,6 +119,9 @@ func evaluateSmall(op *ir.Op, args []Datum) []int {
 	}
 	ints := []int{}
 	for _, result := range results {
+		if !fitsInts(result.(*tensor.Tensor)) {
+			return nil
+		}
 		ints = append(ints, IntsOf(result.(*tensor.Tensor))...)
 	}
 	return ints

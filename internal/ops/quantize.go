@@ -190,5 +190,5 @@ func evalRelabel(c *Call) error {
 func evalTabulated(c *Call) error {
 	table := c.In(1)
 	mask := int64(table.Len() - 1)
-	return each(func(x int64) int64 { return int64(IntAt(table, int(x&mask))) })(c)
+	return each(func(x int64) int64 { return int64At(table, int(x&mask)) })(c)
 }

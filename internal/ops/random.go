@@ -71,10 +71,10 @@ func evalNextGenerator(c *Call) error {
 	attrs := c.Op.Attrs
 	g, started := c.State().Load(attrs.Text("name")).(random.Generator)
 	if !started {
-		g = random.Generator{Key: uint64(attrs.Int("seed")), High: uint64(attrs.Int("seed2"))}
+		g = random.Generator{Key: uint64(attrs.Int64("seed")), High: uint64(attrs.Int64("seed2"))}
 	}
 	*generatorIn(c.Out(0)) = g
-	c.State().Store(attrs.Text("name"), g.Skip(uint64(IntAt(c.In(0), 0))))
+	c.State().Store(attrs.Text("name"), g.Skip(uint64(int64At(c.In(0), 0))))
 	return nil
 }
 

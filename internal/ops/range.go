@@ -29,7 +29,7 @@ func inferRange(op *ir.Op) ([]ir.Type, error) {
 	}
 	count, err := ir.Unknown, error(nil)
 	if start.Type.DType.IsInteger() {
-		count, err = integerRangeLength(singleOf(start), singleOf(limit), singleOf(step))
+		count, err = integerRangeLength(start, limit, step)
 	} else if start.Constant != nil && limit.Constant != nil && step.Constant != nil {
 		count, err = floatRangeLength(start.Constant.Tensor(), limit.Constant.Tensor(), step.Constant.Tensor())
 	}
@@ -44,20 +44,31 @@ func singleOf(v *ir.Value) ir.Dim {
 	return ir.Unknown
 }
 
-func wantProgress[N int | float64](start, limit, step N) error {
+func wantProgress[N int64 | float64](start, limit, step N) error {
 	return want(step > 0 && start <= limit || step < 0 && start >= limit, "steps of %v do not lead from %v to %v", step, start, limit)
 }
 
-func integerRangeLength(start, limit, step ir.Dim) (ir.Dim, error) {
-	ints, known := ir.Ints([]ir.Dim{start, limit, step})
-	if !known {
-		return asSize(minus(limit, start).Div(step)), nil
+func integerRangeLength(startAt, limitAt, stepBy *ir.Value) (ir.Dim, error) {
+	start, startKnown := knownInt64(startAt)
+	limit, limitKnown := knownInt64(limitAt)
+	step, stepKnown := knownInt64(stepBy)
+	if !startKnown || !limitKnown || !stepKnown {
+		return asSize(minus(singleOf(limitAt), singleOf(startAt)).Div(singleOf(stepBy))), nil
 	}
-	if err := wantProgress(ints[0], ints[1], ints[2]); err != nil || start == limit {
+	if err := wantProgress(start, limit, step); err != nil || start == limit {
 		return ir.Size(0), err
 	}
-	distance, stride := uint(max(ints[0], ints[1])-min(ints[0], ints[1])), uint(max(ints[2], -ints[2]))
+	distance, stride := uint64(max(start, limit)-min(start, limit)), uint64(max(step, -step))
 	return ir.Size(int(min((distance-1)/stride, math.MaxInt-1)) + 1), nil
+}
+
+// knownInt64 is KnownInt for a number that need not fit an int.
+func knownInt64(v *ir.Value) (int64, bool) {
+	if v.Constant != nil && v.Type.Count().Is(1) {
+		return int64At(v.Constant.Tensor(), 0), true
+	}
+	n, known := KnownInt(v)
+	return int64(n), known
 }
 
 // floatRangeLength rounds each step to the dtype, as TensorFlow does: the length depends on it.

@@ -30,8 +30,8 @@ func (c *Call) shapedOut(i int, shape ...int) (*tensor.Tensor, error) {
 // putVector makes a result the vector of values, which nobody may change afterwards.
 func putVector[T tensor.Element](c *Call, i int, values []T) { c.Results[i] = tensor.Of(values) }
 
-// int64sOf returns the elements of an integer tensor, to be read only.
-func int64sOf(t *tensor.Tensor) []int64 {
+// Int64sOf returns the elements of an integer tensor, to be read only.
+func Int64sOf(t *tensor.Tensor) []int64 {
 	if t.DType() == tensor.Int64 {
 		return valuesOf[int64](t)
 	}

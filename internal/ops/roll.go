@@ -39,7 +39,7 @@ func evalRoll(c *Call) error {
 			return err
 		}
 		size := max(shape[axis], 1)
-		shifts[axis] = (shifts[axis] + IntAt(c.In(1), i)%size + size) % size
+		shifts[axis] = (shifts[axis] + int(int64At(c.In(1), i)%int64(size)) + size) % size
 	}
 	roll(viewOf(c.Out(0)), viewOf(c.In(0)), shifts, 0)
 	return nil

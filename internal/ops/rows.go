@@ -91,7 +91,7 @@ func wantSplitsDType(dtype tensor.DType) error {
 
 // rowSplitsOf returns the splits that t holds, which must divide this many values.
 func rowSplitsOf(t *tensor.Tensor, values int) (rowSplits, error) {
-	splits := rowSplits(int64sOf(t))
+	splits := rowSplits(Int64sOf(t))
 	if len(splits) == 0 || splits[0] != 0 || splits.total() != values || !slices.IsSorted(splits) {
 		return nil, fault.Invalid("the row splits must rise from 0 to %d, the number of values, but are %v", values, t)
 	}

@@ -2,10 +2,12 @@ package ops
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -55,7 +57,7 @@ type coordinates struct {
 
 func coordinatesOf(t *tensor.Tensor) coordinates {
 	shape := append(slices.Clip(t.Shape()), 1, 1) // A vector is one column, and a scalar one element.
-	return coordinates{int64sOf(t), shape[0], shape[1]}
+	return coordinates{Int64sOf(t), shape[0], shape[1]}
 }
 
 func (x coordinates) row(i int) []int64 { return x.all[i*x.rank:][:x.rank] }
@@ -92,14 +94,14 @@ func (x coordinates) wantRising() error {
 
 // denseCount returns the number of elements of a dense shape.
 func denseCount(shape []int64) (int64, error) {
-	product := ir.Size(1)
+	count := int64(1)
 	for _, size := range shape {
-		if product = product.Mul(ir.Size(int(size))); size < 0 || !product.IsConstant() {
+		if size < 0 || size > 0 && count > math.MaxInt64/size {
 			return 0, fault.Invalid("the dense shape %v has a negative size, or too many elements", shape)
 		}
+		count *= size
 	}
-	count, _ := product.Int()
-	return int64(count), nil
+	return count, nil
 }
 
 func inferSparseToDense(op *ir.Op) ([]ir.Type, error) {
@@ -122,7 +124,7 @@ func inferSparseToDense(op *ir.Op) ([]ir.Type, error) {
 }
 
 func evalSparseToDense(c *Call) error {
-	indices, shape, values, out := coordinatesOf(c.In(0)), int64sOf(c.In(1)), c.In(2), c.Out(0)
+	indices, shape, values, out := coordinatesOf(c.In(0)), Int64sOf(c.In(1)), c.In(2), c.Out(0)
 	fillWith(out, c.In(3))
 	for i := range indices.count {
 		position, err := indices.position(i, shape)
@@ -212,7 +214,7 @@ func evalFillEmptyRows(c *Call) error {
 		return err
 	}
 	for i := range from.count {
-		row := int(from.row(i)[0])
+		row := platform.Int(from.row(i)[0])
 		if row < 0 || row >= rows {
 			return outOfRange(row, rows)
 		}

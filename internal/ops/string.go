@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/internal/regex"
 	"github.com/skerry-ml/skerry/internal/text"
 	"github.com/skerry-ml/skerry/tensor"
@@ -108,11 +109,11 @@ func evalSubstring(c *Call) error {
 	}
 	out := c.Out(0)
 	viewOf(c.In(0)).broadcast(out.Shape()).writeTo(out)
-	parts, positions, lengths := valuesOf[string](out), int64sOf(c.In(1)), int64sOf(c.In(2))
+	parts, positions, lengths := valuesOf[string](out), Int64sOf(c.In(1)), Int64sOf(c.In(2))
 	ranges := spreadOf(c.In(1).Shape(), out.Shape())
 	for i, s := range parts {
 		at := ranges.source(i)
-		part, ok := cut(s, int(positions[at]), int(lengths[at]))
+		part, ok := cut(s, platform.Int(positions[at]), platform.Int(lengths[at]))
 		if !ok {
 			return fault.Invalid("position %d is out of range for %s", positions[at], text.Excerpt(s))
 		}

@@ -40,10 +40,10 @@ func evalHashBucket(c *Call) error {
 	case "murmur":
 		hash = hashing.Murmur
 	case "sip":
-		key := c.Op.Attrs.Ints("key")
+		key := c.Op.Attrs.Int64s("key")
 		hash = func(s string) uint64 { return hashing.Sip([2]uint64{uint64(key[0]), uint64(key[1])}, s) }
 	}
-	buckets := uint64(c.Op.Attrs.Int("num_buckets"))
+	buckets := uint64(c.Op.Attrs.Int64("num_buckets"))
 	mapInto(valuesOf[int64](c.Out(0)), stringsIn(c, 0), func(s string) int64 { return int64(hash(s) % buckets) })
 	return nil
 }

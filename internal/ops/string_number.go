@@ -87,7 +87,7 @@ func evalAsString(c *Call) error {
 	case boolClass:
 		mapInto(out, valuesOf[bool](x), strconv.FormatBool)
 	case signedClass:
-		mapInto(out, int64sOf(x), format.Int)
+		mapInto(out, Int64sOf(x), format.Int)
 	case unsignedClass:
 		mapInto(out, widen[uint64](x), format.Uint)
 	case floatClass:
@@ -142,7 +142,7 @@ func elementWriter(t *tensor.Tensor) func(int) string {
 		values := widen[float64](t)
 		return func(i int) string { return text.RoundTrip(values[i], max(32, 8*t.DType().Size())) }
 	case signedClass:
-		values := int64sOf(t)
+		values := Int64sOf(t)
 		return func(i int) string { return strconv.FormatInt(values[i], 10) }
 	}
 	values := widen[uint64](t)

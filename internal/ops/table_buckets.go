@@ -91,7 +91,7 @@ func bucketHash(key *tensor.Tensor) (hash uint64) {
 		if key.DType() == tensor.String {
 			part = hashing.Murmur(valuesOf[string](key)[i])
 		} else {
-			part = uint64(IntAt(key, i))
+			part = uint64(int64At(key, i))
 		}
 		if key.Len() == 1 {
 			return part

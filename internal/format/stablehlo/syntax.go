@@ -117,7 +117,7 @@ func spelled(t *tensor.Tensor) string {
 	switch dtype := t.DType(); {
 	case t.Len() != 1 || dtype.IsComplex() || dtype == tensor.Uint64:
 	case !dtype.IsFloat():
-		return strconv.Itoa(intsOf(t)[0])
+		return strconv.FormatInt(ops.Int64sOf(t)[0], 10)
 	case math.Abs(ops.FloatsOf(t)[0]) <= math.MaxFloat64:
 		return strconv.FormatFloat(ops.FloatsOf(t)[0], 'e', max(8, 2*dtype.Size()), 64)
 	}

@@ -5,11 +5,11 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/internal/serving/manager"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
 	"github.com/skerry-ml/skerry/internal/serving/servable"
@@ -141,7 +141,7 @@ func (c *Call) decode(input Input, dtype tensor.DType) (t *tensor.Tensor, err er
 	}
 	var shape []int
 	for _, size := range input.Shape[:min(len(input.Shape), servable.MaxRank+1)] {
-		shape = append(shape, int(min(max(size, -1), math.MaxInt)))
+		shape = append(shape, platform.Int(max(size, -1)))
 	}
 	count, err := c.Allow.Tensor(dtype, shape)
 	switch {

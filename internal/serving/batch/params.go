@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
 	"github.com/skerry-ml/skerry/internal/serving/servable"
 )
@@ -70,7 +71,7 @@ func allowedSizes(listed []int64, maxRows int) (sizes []int, err error) {
 		if size <= last {
 			return nil, fault.Invalid("allowed_batch_sizes must be positive and increase, but are %v", listed)
 		}
-		sizes, last = append(sizes, int(size)), size
+		sizes, last = append(sizes, platform.Int(size)), size
 	}
 	if len(listed) > 0 && last != int64(maxRows) {
 		return nil, fault.Invalid("the last of allowed_batch_sizes must be the size of the largest batch, %d, but is %d", maxRows, last)

@@ -9,6 +9,8 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
+
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // ChannelOptions reads --grpc_channel_arguments, and warns of those that Go's gRPC does not have.
@@ -41,7 +43,7 @@ func (s *Settings) ChannelOptions(list string) (options []grpc.ServerOption, err
 		case n < 0: // No limit.
 			setters[name](math.MaxInt32)
 		default:
-			setters[name](int(n))
+			setters[name](platform.Int(n))
 		}
 	}
 	return append(options, grpc.KeepaliveParams(parameters), grpc.KeepaliveEnforcementPolicy(policy)), err

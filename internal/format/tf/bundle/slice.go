@@ -10,6 +10,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -89,7 +90,7 @@ func (s *storedTensor) pieces() ([]piece, error) {
 		p := piece{wholeBox(shape), s.entries[sliceKey(s.name, slice)]}
 		for axis, extent := range slice.Extent {
 			if extent.Length != nil && axis < len(shape) {
-				p.starts[axis], p.sizes[axis] = int(extent.Start), int(*extent.Length)
+				p.starts[axis], p.sizes[axis] = platform.Int(extent.Start), platform.Int(*extent.Length)
 			}
 		}
 		if p.entry == nil || len(slice.Extent) != len(shape) || !p.fits(shape) {

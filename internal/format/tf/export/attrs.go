@@ -50,7 +50,7 @@ func encodeAttr(kind string, attrs ir.Attrs, name string) *pb.Attr {
 	case "bool":
 		return &pb.Attr{Value: &pb.Attr_B{B: attrs.Bool(name)}}
 	case "int":
-		return &pb.Attr{Value: &pb.Attr_I{I: int64(attrs.Int(name))}}
+		return &pb.Attr{Value: &pb.Attr_I{I: attrs.Int64(name)}}
 	case "float":
 		return &pb.Attr{Value: &pb.Attr_F{F: float32(attrs.Float(name))}}
 	case "string":
@@ -58,7 +58,7 @@ func encodeAttr(kind string, attrs ir.Attrs, name string) *pb.Attr {
 	case "func":
 		return &pb.Attr{Value: &pb.Attr_Func_{Func: funcNamed(attrs.Text(name))}}
 	case "list(int)":
-		return listAttr(&pb.Attr_List{I: mapped(attrs.Ints(name), func(n int) int64 { return int64(n) })})
+		return listAttr(&pb.Attr_List{I: attrs.Int64s(name)})
 	case "list(string)":
 		return listAttr(&pb.Attr_List{S: mapped(attrs.Texts(name), bytesOf)})
 	case "list(func)":

@@ -31,10 +31,10 @@ func contentsOf(v *ir.Value) *ir.Constant {
 }
 
 // indices returns a constant of a static type that holds int32 or int64.
-func indices(ints []int, t ir.Type) *ir.Constant {
-	values := tensor.Of(mapped(ints, func(n int) int64 { return int64(n) }))
+func indices[N int | int64](ints []N, t ir.Type) *ir.Constant {
+	values := tensor.Of(mapped(ints, func(n N) int64 { return int64(n) }))
 	if t.DType == tensor.Int32 {
-		values = tensor.Of(mapped(ints, func(n int) int32 { return int32(n) }))
+		values = tensor.Of(mapped(ints, func(n N) int32 { return int32(n) }))
 	}
 	return ir.NewConstant(values.Reshape(t.Shape()...))
 }
@@ -44,7 +44,7 @@ func asIndices(c *ir.Constant, to pb.DataType) *ir.Constant {
 	if c == nil || !c.Type.DType.IsInteger() || to != pb.DataType_DT_INT32 && to != pb.DataType_DT_INT64 {
 		return nil
 	}
-	return indices(ops.IntsOf(c.Tensor()), c.Type.WithDType(dtypeOf(to)))
+	return indices(ops.Int64sOf(c.Tensor()), c.Type.WithDType(dtypeOf(to)))
 }
 
 // constant returns c as a tensor of s. A large one is stored once, however many signatures and functions use it.

@@ -31,7 +31,7 @@ func randomRules() rules {
 func nextGenerator(w *writer) *ir.Value {
 	s, name := w.scope, w.attrs.Text("name")
 	if _, made := s.handles[name]; !made {
-		start := tensor.Of([]uint64{uint64(w.attrs.Int("seed")), 0, uint64(w.attrs.Int("seed2"))})
+		start := tensor.Of([]uint64{uint64(w.attrs.Int64("seed")), 0, uint64(w.attrs.Int64("seed2"))})
 		s.handles[name] = s.hiddenVariable(name, ir.NewConstant(start)).handle
 	}
 	handle := w.valueOf(s.handles[name])

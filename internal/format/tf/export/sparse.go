@@ -62,9 +62,9 @@ const raggedSeparator = "_X_"
 
 func featureCross(w *writer) []*ir.Value {
 	c, settings, combine := columnsOf(w), w.args[0], w.attrs.Text("combine")
-	hashing, known := ops.KnownInts(settings)
 	switch sparseFirst := len(c.splits) == 0 && !strings.Contains(c.order, "DS"); {
-	case combine == "hash" && known:
+	case combine == "hash" && contentsOf(settings) != nil:
+		hashing := ops.Int64sOf(contentsOf(settings).Tensor())
 		return raggedCross(w, c, hashing[0], hashing[1])
 	case combine == "salt" && sparseFirst:
 		return sparseCross(w, "SparseCrossHashed", c, w.At(settings, 0), w.At(settings, 1), w.Tail(settings, w.Ints(2)))
@@ -82,9 +82,9 @@ func isText(t *tensor.Tensor, text string) bool {
 	return slices.Equal(texts, []string{text})
 }
 
-func raggedCross(w *writer, c columns, buckets, key int) []*ir.Value {
+func raggedCross(w *writer, c columns, buckets, key int64) []*ir.Value {
 	return w.tfN("RaggedCross", ir.Attrs{
-		"input_order": c.order, "hashed_output": w.result().DType != tensor.String, "num_buckets": buckets, "hash_key": key,
+		"input_order": c.order, "hashed_output": w.result().DType != tensor.String, "num_buckets": ir.IntAttr(buckets), "hash_key": ir.IntAttr(key),
 		"ragged_values_types": ir.Types(c.raggedValues), "ragged_splits_types": ir.Types(c.splits),
 		"Nsparse": len(c.indices), "sparse_values_types": ir.Types(c.sparseValues),
 		"out_values_type": w.result().DType, "out_row_splits_type": tensor.Int64,

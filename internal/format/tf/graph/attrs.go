@@ -144,7 +144,7 @@ func attrValue(attr *pb.Attr) (kind string, value any, err error) {
 	case *pb.Attr_S:
 		return "string", string(v.S), nil
 	case *pb.Attr_I:
-		return "int", int(v.I), nil
+		return "int", ir.IntAttr(v.I), nil
 	case *pb.Attr_F:
 		return "float", float64(v.F), nil
 	case *pb.Attr_B:
@@ -170,7 +170,7 @@ func listValue(list *pb.Attr_List) (kind string, value any, err error) {
 	case len(list.GetS()) > 0:
 		return "list(string)", convert(list.S, func(s []byte) string { return string(s) }), nil
 	case len(list.GetI()) > 0:
-		return "list(int)", convert(list.I, func(i int64) int { return int(i) }), nil
+		return "list(int)", ir.IntsAttr(list.I), nil
 	case len(list.GetF()) > 0:
 		return "list(float)", convert(list.F, func(f float32) float64 { return float64(f) }), nil
 	case len(list.GetB()) > 0:

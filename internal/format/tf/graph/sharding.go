@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/internal/sharding"
 )
 
@@ -19,8 +20,7 @@ func DecodeSharding(encoded string) (s sharding.Sharding, err error) {
 	if stated.Type != pb.Sharding_MAXIMAL && stated.Type != pb.Sharding_TILED {
 		return s, nil
 	}
-	asInt := func(n int64) int { return int(n) }
-	tiles, devices := convert(stated.Tiles, asInt), convert(stated.Devices, asInt)
+	tiles, devices := convert(stated.Tiles, platform.Int), convert(stated.Devices, platform.Int)
 	if len(devices) == 0 || slices.Min(devices) < 0 {
 		return s, nil
 	}

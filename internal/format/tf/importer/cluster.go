@@ -9,6 +9,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // A cluster is the nodes that each replica of a TPU computation runs. It becomes one replicate op.
@@ -42,7 +43,7 @@ func (s *scope) findClusters(roots []*graph.Node) (clusters, error) {
 		if isMetadata(n) && clusterName(n) != "" {
 			named[clusterName(n)] = &cluster{
 				whole:    &graph.Node{Name: n.Name, Op: n.Op, Position: n.Position, Graph: n.Graph},
-				replicas: int(n.Attr("num_replicas").GetI()), cores: int(n.Attr("num_cores_per_replica").GetI()),
+				replicas: platform.Int(n.Attr("num_replicas").GetI()), cores: platform.Int(n.Attr("num_cores_per_replica").GetI()),
 			}
 		}
 	}

@@ -53,7 +53,7 @@ func crossByAttrs(n *Node, result tensor.DType) crossing {
 	if result == tensor.String {
 		return crossing{"join", n.Tensor(tensor.Scalar(crossSeparator))}
 	}
-	return crossing{"hash", n.Ints(n.Attrs.Int("num_buckets"), n.Attrs.Int("hash_key"))}
+	return crossing{"hash", n.Tensor(tensor.Of([]int64{n.Attrs.Int64("num_buckets"), n.Attrs.Int64("hash_key")}))}
 }
 
 func (c crossing) of(n *Node, columns operands) (values, splits *ir.Value) {

@@ -26,6 +26,6 @@ func rfft2D(n *Node) *ir.Value {
 
 func seeded(op string) func(n *Node) *ir.Value {
 	return func(n *Node) *ir.Value {
-		return n.tf(op, ir.Attrs{"dtype": tensor.Float32, "seed": n.Options.Int("seed"), "seed2": n.Options.Int("seed2")}, n.All()...)
+		return n.tf(op, ir.Attrs{"dtype": tensor.Float32, "seed": n.Options["seed"], "seed2": n.Options["seed2"]}, n.All()...)
 	}
 }

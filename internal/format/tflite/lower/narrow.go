@@ -130,11 +130,11 @@ func (l *lowering) findFit(q fitQuestion) bool {
 	case !v.Type.DType.IsInteger():
 		return false
 	case v.Constant != nil:
-		limit := math.MaxInt32
+		limit := int64(math.MaxInt32)
 		if q.sizesOnly {
 			limit = maxFactor
 		}
-		return !slices.ContainsFunc(ops.IntsOf(v.Constant.Tensor()), func(n int) bool { return n > limit || n < -limit })
+		return !slices.ContainsFunc(ops.Int64sOf(v.Constant.Tensor()), func(n int64) bool { return n > limit || n < -limit })
 	case !q.sizesOnly && (v.Type.DType.Size() < 4 || v.Type.DType == tensor.Int32):
 		return true
 	case op == nil || isBuiltin(op):

@@ -75,7 +75,7 @@ func (n *node) seeds() ir.Attrs {
 		n.refuse("LiteRT has no stateless random numbers")
 		return nil
 	}
-	return ir.Attrs{"seed": generator.Attrs.Int("seed"), "seed2": generator.Attrs.Int("seed2")}
+	return ir.Attrs{"seed": ir.IntAttr(generator.Attrs.Int64("seed")), "seed2": ir.IntAttr(generator.Attrs.Int64("seed2"))}
 }
 
 func random(n *node) *ir.Value {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // A reader checks every offset before it follows it. The first fault sticks, and from then on
@@ -148,7 +150,7 @@ func vector[T any](t table, slot int, size int64, decode func(at int64) T) []T {
 // integers returns a vector of Ts.
 func integers[T uint8 | uint16 | int32 | int64](t table, slot int) []int {
 	size := int64(unsafe.Sizeof(T(0)))
-	return vector(t, slot, size, func(at int64) int { return int(T(t.unsigned(at, size))) })
+	return vector(t, slot, size, func(at int64) int { return platform.Int(int64(T(t.unsigned(at, size)))) })
 }
 
 func (t table) floats(slot int) []float32 {

@@ -64,7 +64,7 @@ func decodeOption(t table, slot int, kind string, fallback int64) any {
 	case "int32":
 		return int(t.integer(slot, 4, fallback))
 	case "int64":
-		return int(t.integer(slot, 8, fallback))
+		return ir.IntAttr(t.integer(slot, 8, fallback))
 	case "float32":
 		return float64(t.float32(slot))
 	case "type":
@@ -113,6 +113,8 @@ func (f optionField) encode(value any) (encoded any, fits bool) {
 		return unless(v, f.fallback != 0), f.kind == "bool"
 	case int:
 		return f.encodeInteger(v)
+	case int64:
+		return v, f.kind == "int64"
 	case float64:
 		return unless(float32(v), 0), f.kind == "float32"
 	case tensor.DType:
