@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -112,7 +110,7 @@ func (f *serveFlags) listenAndServe(ctx context.Context, s *server.Server) error
 	for _, e := range f.endpoints() {
 		listener, err := e.listen()
 		if err != nil {
-			return fmt.Errorf("%w; stop what is there, or change --%s", err, e.flag)
+			return err
 		}
 		defer listener.Close()
 		s.Log.Info("listening", "protocol", e.protocol, "address", listener.Addr().String())
@@ -125,37 +123,8 @@ func (f *serveFlags) listenAndServe(ctx context.Context, s *server.Server) error
 	return s.Serve(ctx, forGRPC, forREST)
 }
 
-type endpoint struct{ protocol, network, address, flag string }
-
-func (f *serveFlags) endpoints() (endpoints []endpoint) {
-	at := func(port uint16) string { return net.JoinHostPort(f.host, strconv.Itoa(int(port))) }
-	if f.grpcPort != 0 {
-		endpoints = append(endpoints, endpoint{"gRPC", "tcp", at(f.grpcPort), "port"})
-	}
-	if f.grpcSocket != "" {
-		endpoints = append(endpoints, endpoint{"gRPC", "unix", f.grpcSocket, "grpc_socket_path"})
-	}
-	if f.restPort != 0 && f.restPort != f.grpcPort {
-		endpoints = append(endpoints, endpoint{"REST", "tcp", at(f.restPort), "rest_api_port"})
-	}
-	return endpoints
-}
-
-func (e endpoint) listen() (net.Listener, error) {
-	if e.network == "unix" && isDeadSocket(e.address) {
-		_ = os.Remove(e.address) // If it stays, Listen says so.
-	}
-	return net.Listen(e.network, e.address)
-}
-
-// isDeadSocket reports whether a path is what a server that was killed has left behind.
-func isDeadSocket(path string) bool {
-	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != os.ModeSocket {
-		return false
-	}
-	connection, err := net.Dial("unix", path)
-	if err == nil {
-		connection.Close()
-	}
-	return err != nil
+// An endpoint is a place to listen for one protocol.
+type endpoint struct {
+	protocol string
+	listen   func() (net.Listener, error)
 }

@@ -182,7 +182,7 @@ func checkSigns(flags *pflag.FlagSet) (err error) {
 func (f *serveFlags) check() error {
 	switch {
 	case len(f.endpoints()) == 0:
-		return errors.New("there is nowhere to listen: give --port, --grpc_socket_path or --rest_api_port")
+		return errors.New("there is nowhere to listen: " + howToListen)
 	case f.batchingFile != "" && !f.batching:
 		return errors.New("--batching_parameters_file needs --enable_batching")
 	case f.restTLS && f.tlsFile == "":
