@@ -183,7 +183,7 @@ func (l *lowering) timeChained(c *chainJob, bands int) (elapsed time.Duration, w
 		sizes[i] = share.bytes.size()
 		if i+1 < len(c.stages) {
 			handedOn += s.result.buffer.bytes
-			elapsed += time.Duration(float64(s.result.buffer.bytes) * repeated * float64(bands) / nearBytesPerNanosecond)
+			elapsed += time.Duration(float64(s.result.buffer.bytes) * repeated * float64(bands) / float64(l.nearBytesPerNanosecond()))
 		}
 		for _, r := range s.reads {
 			if share.lines.isEmpty() || slices.ContainsFunc(c.stages[:i], func(s stage) bool { return s.result.buffer == r.buffer }) {

@@ -32,9 +32,6 @@ type Options struct {
 	NoWinograd bool
 }
 
-// nearBytesPerNanosecond is how fast a core works through its own cache.
-const nearBytesPerNanosecond = 40
-
 type device struct {
 	kernels             *kernel.Library
 	weights             weightStore
@@ -69,6 +66,14 @@ func (d *device) flopsPerNanosecond() int64 {
 		return 5
 	}
 	return 6 * int64(d.kernels.Lanes)
+}
+
+// nearBytesPerNanosecond is how fast a core works through its own cache.
+func (d *device) nearBytesPerNanosecond() int64 {
+	if d.kernels.NewEmitter == nil {
+		return 4
+	}
+	return 40
 }
 
 func (d *device) Name() string       { return "cpu (" + d.kernels.Name + ")" }

@@ -221,6 +221,6 @@ func (l *lowering) add(s step, views ...view) {
 		s.bytes += int64(v.distinct() * v.size)
 	}
 	s.ops, s.views = l.current, views
-	s.cost = time.Duration(s.flops/l.flopsPerNanosecond() + s.bytes/nearBytesPerNanosecond)
+	s.cost = time.Duration(s.flops/l.flopsPerNanosecond() + s.bytes/l.nearBytesPerNanosecond())
 	l.steps = append(l.steps, s)
 }

@@ -48,7 +48,7 @@ func (l *lowering) winogradFor(op *ir.Op) (best *winograd) {
 	estimate := func(tiles, points, pointsMoved int) time.Duration {
 		weights := int64(points) * int64(inputs) * int64(outputs)
 		moved := int64(tiles) * int64(pointsMoved) * int64(max(inputs, l.kernels.Lanes)+max(outputs, l.kernels.Lanes)) * floatSize
-		return time.Duration(max(2*weights*int64(tiles)/l.flopsPerNanosecond(), weights*floatSize/memoryBytesPerNanosecond) + 3*moved/nearBytesPerNanosecond)
+		return time.Duration(max(2*weights*int64(tiles)/l.flopsPerNanosecond(), weights*floatSize/memoryBytesPerNanosecond) + 3*moved/l.nearBytesPerNanosecond())
 	}
 	least := estimate(product(image), product(size), 0) * 4 / 5 // A small gain is not worth the memory and the rounding.
 	for _, down := range l.tilings {

@@ -1,5 +1,3 @@
-//go:build unix
-
 package jit
 
 import (
@@ -30,6 +28,9 @@ func TestOnlyGeneratedCodeFlushesSubnormals(t *testing.T) {
 	x := tiny
 	if code.Call(unsafe.Pointer(&x)); math.Float32bits(x) != 0 || math.Float32bits(tiny+tiny) != 2 {
 		t.Errorf("generated code gave %v, and then Go %v", x, tiny+tiny)
+	}
+	if runtime.GOOS == "windows" {
+		return // There, Go turns only faults in its own code into panics.
 	}
 	defer func() {
 		if recover() == nil || math.Float32bits(tiny+tiny) != 2 {

@@ -26,6 +26,15 @@ func Load(machineCode []byte) (*Code, error) {
 	return code, nil
 }
 
+// Refusal returns why this process may not have executable pages, or nil if it may.
+func Refusal() error {
+	_, free, err := mapExecutable([]byte{0})
+	if err == nil {
+		free()
+	}
+	return err
+}
+
 // Call runs the code on a frame of arguments. Go cannot preempt it, so it should last no more than
 // about 200 µs. It may change any register but those of Go's runtime.
 //

@@ -44,12 +44,14 @@ func (g *generator) startTotals(op simd.Op, count int) []simd.Vec {
 }
 
 func (c Columns) run(f *Frame, p *interpreter) {
-	p.begin(f)
-	for row := range f.Rows {
-		totals := f.startSums(formula.Identity(c.Op))
-		for i := range f.Depth {
-			foldAll(c.Op, totals, floats(f.A.At, row*f.A.Stride+i*f.B.Stride, len(totals)))
+	for band := range bandsOf(f, f.Rows) {
+		sums := f.startSums(band, formula.Identity(c.Op))
+		for row := range band.rows {
+			totals := sums[row*f.Columns:][:f.Columns]
+			for i := range f.Depth {
+				foldAll(c.Op, totals, floats(f.A.At, (band.row+row)*f.A.Stride+i*f.B.Stride, len(totals)))
+			}
 		}
-		p.finish(f, row, totals)
+		p.finish(f, band, sums)
 	}
 }

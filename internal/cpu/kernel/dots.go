@@ -30,10 +30,10 @@ func (Dots) emit(g *generator) {
 }
 
 func (Dots) run(f *Frame, p *interpreter) {
-	p.begin(f)
-	sums := f.startSums(0)
+	only := band{0, 1}
+	sums := f.startSums(only, 0)
 	for i := range f.Depth {
 		applyAll(simd.MulAdd, sums, f.A.row(i, len(sums)), f.B.row(i, len(sums)), sums)
 	}
-	p.finish(f, 0, sums)
+	p.finish(f, only, sums)
 }

@@ -52,8 +52,8 @@ type Frame struct {
 	firstRow, rowsEnd int
 	uniforms          [formula.MaxNodes][rowsAtOnce]float32
 	parked            [maxParked][maxLanes]float32
-	chunks            [][chunkSize]float32
-	sums, gathered    []float32
+
+	workspace
 }
 
 // Where generated code finds the fields.
@@ -109,20 +109,18 @@ func floats(at unsafe.Pointer, offset, count int) []float32 {
 
 func (m Matrix) row(i, columns int) []float32 { return floats(m.At, i*m.Stride, columns) }
 
-// startSums returns a row for a Go kernel's accumulators.
-func (f *Frame) startSums(value float32) []float32 {
-	f.sums = slices.Grow(f.sums[:0], f.Columns)[:f.Columns]
-	fill(f.sums, value)
-	return f.sums
-}
+func at[T any](base unsafe.Pointer, offset int) *T { return (*T)(unsafe.Add(base, offset)) }
 
-// gather returns a contiguous copy of the Depth words that lie DepthStep apart from first on.
-func (f *Frame) gather(first unsafe.Pointer) unsafe.Pointer {
-	f.gathered = f.gathered[:0]
-	for i := range f.Depth {
-		f.gathered = append(f.gathered, floats(first, i*f.DepthStep, 1)[0])
+// resized returns so many elements, of any value, in the memory of s if they fit.
+func resized[T any](s []T, size int) []T { return slices.Grow(s[:0], size)[:size] }
+
+// startSums returns a band's accumulators, for a kernel in Go.
+func (f *Frame) startSums(b band, value float32) []float32 {
+	f.sums = resized(f.sums, b.rows*f.Columns)
+	if clear(f.sums); value != 0 {
+		fill(f.sums, value)
 	}
-	return unsafe.Pointer(unsafe.SliceData(f.gathered))
+	return f.sums
 }
 
 func (f *Frame) taps() []Tap { return unsafe.Slice(f.Taps, f.TapCount) }
@@ -131,4 +129,6 @@ func (f *Frame) taps() []Tap { return unsafe.Slice(f.Taps, f.TapCount) }
 func (f *Frame) Forget() {
 	f.Out, f.A, f.B, f.Start = Matrix{}, Matrix{}, Matrix{}, Matrix{}
 	clear(f.Operands[:])
+	clear(f.values[:cap(f.values)])
+	f.spread.by = nil
 }

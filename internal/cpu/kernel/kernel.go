@@ -51,8 +51,16 @@ type key struct {
 	tail    int
 }
 
-// NewLibrary returns an empty library.
-func NewLibrary(isa simd.ISA) *Library { return &Library{ISA: isa, kernels: map[key]*Kernel{}} }
+// NewLibrary returns an empty library. Where the system forbids executable pages, it is one for simd.Portable.
+func NewLibrary(isa simd.ISA) *Library {
+	l := &Library{ISA: isa, kernels: map[key]*Kernel{}}
+	if isa.NewEmitter != nil {
+		if l.fallback = jit.Refusal(); l.fallback != nil {
+			l.ISA = simd.Portable
+		}
+	}
+	return l
+}
 
 // Kernel returns the kernel that does spec and stores its results through f, which must fit. Its
 // rows are whole vectors, or else as much over that as columns is.

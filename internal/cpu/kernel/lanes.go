@@ -20,11 +20,21 @@ func loadAll(lanes []float32, from unsafe.Pointer, format simd.Format) {
 	case simd.Int16:
 		convert(intsOf(lanes), unsafe.Slice((*int16)(from), len(lanes)))
 	case simd.Float16:
-		for i, half := range unsafe.Slice((*float16.Float16)(from), len(lanes)) {
-			lanes[i] = half.Float32()
-		}
+		widenHalves(lanes, unsafe.Slice((*float16.Float16)(from), len(lanes)))
 	default:
 		copy(lanes, floats(from, 0, len(lanes)))
+	}
+}
+
+func widenHalves(lanes []float32, halves []float16.Float16) {
+	const signBit, smallestNormal, infinity, rebias = 0x8000, 0x0400, 0x7c00, (127 - 15) << 23
+	bits := intsOf(lanes)[:len(halves)]
+	for i, half := range halves {
+		if size := int32(half &^ signBit); smallestNormal <= size && size < infinity { // The library's call takes twice as long.
+			bits[i] = int32(half&signBit)<<16 | (size<<13 + rebias)
+		} else {
+			bits[i] = bitsOf(half.Float32())
+		}
 	}
 }
 
@@ -40,7 +50,8 @@ func storeAll(to unsafe.Pointer, lanes []float32, format simd.Format) {
 }
 
 func convert[To, From int8 | uint8 | int16 | int32 | float32](to []To, from []From) {
-	for i, x := range from[:len(to)] {
+	from = from[:len(to)]
+	for i, x := range from {
 		to[i] = To(x)
 	}
 }
@@ -64,7 +75,7 @@ func foldAll(op simd.Op, totals, x []float32) {
 }
 
 // each is small enough to be inlined together with f.
-func each[T any](out, a, b []T, f func(a, b T) T) {
+func each[R, T any](out []R, a, b []T, f func(a, b T) R) {
 	a, b = a[:len(out)], b[:len(out)]
 	for i := range out {
 		out[i] = f(a[i], b[i])
@@ -75,6 +86,10 @@ func intsOf(lanes []float32) []int32 {
 	return unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(lanes))), len(lanes))
 }
 
+func bitsOf(x float32) int32 { return int32(math.Float32bits(x)) }
+
+func truth(condition bool) int32 { return either[int32](condition, -1, 0) }
+
 func either[T any](condition bool, then, otherwise T) T {
 	if condition {
 		return then
@@ -84,7 +99,6 @@ func either[T any](condition bool, then, otherwise T) T {
 
 // applyAll is the meaning of each simd.Op but the dot products. The arguments that op does not take may be nil.
 func applyAll(op simd.Op, out, a, b, c []float32) {
-	yes := math.Float32frombits(math.MaxUint32)
 	switch op {
 	case simd.Sqrt:
 		each(out, a, a, func(a, _ float32) float32 { return float32(math.Sqrt(float64(a))) })
@@ -106,29 +120,34 @@ func applyAll(op simd.Op, out, a, b, c []float32) {
 		each(out, a, b, func(a, b float32) float32 { return a * b })
 	case simd.Div:
 		each(out, a, b, func(a, b float32) float32 { return a / b })
-	case simd.Max:
-		each(out, a, b, func(a, b float32) float32 { return either(a > b, a, b) })
+	case simd.Max: // Choosing among integers takes no branch.
+		each(intsOf(out), a, b, func(a, b float32) int32 { return either(a > b, bitsOf(a), bitsOf(b)) })
 	case simd.Min:
-		each(out, a, b, func(a, b float32) float32 { return either(a < b, a, b) })
+		each(intsOf(out), a, b, func(a, b float32) int32 { return either(a < b, bitsOf(a), bitsOf(b)) })
 	case simd.Equal:
-		each(out, a, b, func(a, b float32) float32 { return either(a == b, yes, 0) })
+		each(intsOf(out), a, b, func(a, b float32) int32 { return truth(a == b) })
 	case simd.NotEqual:
-		each(out, a, b, func(a, b float32) float32 { return either(a != b, yes, 0) })
+		each(intsOf(out), a, b, func(a, b float32) int32 { return truth(a != b) })
 	case simd.Less:
-		each(out, a, b, func(a, b float32) float32 { return either(a < b, yes, 0) })
+		each(intsOf(out), a, b, func(a, b float32) int32 { return truth(a < b) })
 	case simd.LessEqual:
-		each(out, a, b, func(a, b float32) float32 { return either(a <= b, yes, 0) })
+		each(intsOf(out), a, b, func(a, b float32) int32 { return truth(a <= b) })
 	case simd.MulAdd:
 		a, b, c = a[:len(out)], b[:len(out)], c[:len(out)]
 		for i := range out {
 			out[i] = a[i]*b[i] + c[i]
 		}
 	case simd.Select:
-		for i, truth := range intsOf(a[:len(out)]) {
-			out[i] = either(truth != 0, b[i], c[i])
-		}
+		blend(intsOf(out), intsOf(a), intsOf(b), intsOf(c))
 	default:
 		applyInts(op, intsOf(out), intsOf(a), intsOf(b))
+	}
+}
+
+func blend(out, truths, then, otherwise []int32) {
+	truths, then, otherwise = truths[:len(out)], then[:len(out)], otherwise[:len(out)]
+	for i := range out {
+		out[i] = truths[i]&then[i] | otherwise[i]&^truths[i]
 	}
 }
 
@@ -155,9 +174,9 @@ func applyInts(op simd.Op, out, a, b []int32) {
 	case simd.MinInt:
 		each(out, a, b, func(a, b int32) int32 { return min(a, b) })
 	case simd.EqualInt:
-		each(out, a, b, func(a, b int32) int32 { return either[int32](a == b, -1, 0) })
+		each(out, a, b, func(a, b int32) int32 { return truth(a == b) })
 	case simd.LessInt:
-		each(out, a, b, func(a, b int32) int32 { return either[int32](a < b, -1, 0) })
+		each(out, a, b, func(a, b int32) int32 { return truth(a < b) })
 	case simd.ShiftLeft:
 		each(out, a, b, func(a, b int32) int32 { return a << (b & 31) })
 	case simd.ShiftRight:

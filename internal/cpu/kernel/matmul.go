@@ -1,10 +1,6 @@
 package kernel
 
-import (
-	"unsafe"
-
-	"github.com/skerry-ml/skerry/internal/cpu/simd"
-)
+import "github.com/skerry-ml/skerry/internal/cpu/simd"
 
 // MatMul multiplies the frame's Rows rows of A, each Depth words long, by Depth rows of B, which is
 // one panel: as many columns as Vectors hold. A word is a float32, or the integers of a dot product.
@@ -31,6 +27,9 @@ type MatMul struct {
 
 // TallestTile is the most rows that a tile can have, since each takes a general register.
 const TallestTile = 8
+
+// widestPanel is the most columns that a panel has on any instruction set.
+const widestPanel = 4 * maxLanes
 
 // WidestTile returns the most vectors in a panel.
 func WidestTile(isa simd.ISA) int { return (isa.Vectors - 1) / 7 }
@@ -161,93 +160,5 @@ func (m MatMul) loadWeights(g *generator, b []simd.Vec, step int) {
 		g.Add(panelReg, frameB.stride)
 	} else if step == m.Unroll-1 {
 		g.Add(panelReg, simd.Imm(m.Unroll*len(b)*size))
-	}
-}
-
-func (m MatMul) run(f *Frame, p *interpreter) {
-	taps := []Tap{{}}
-	if m.Gathered {
-		taps = f.taps()
-	}
-	p.begin(f)
-	for row := range f.Rows {
-		offset, sums := row*f.A.Stride, f.startSums(0)
-		if m.Gathered {
-			offset = f.Origin + unsafe.Slice(f.RowOffsets, f.Rows)[row]
-		}
-		if m.Starts {
-			copy(sums, f.Start.row(row, len(sums)))
-		}
-		for i, tap := range taps {
-			a := unsafe.Add(f.A.At, offset+tap.Input)
-			if m.Across {
-				a = f.gather(a)
-			}
-			m.addProduct(sums, a, f.Depth, Matrix{unsafe.Add(f.B.At, i*f.Depth*f.B.Stride), f.B.Stride})
-		}
-		p.finish(f, row, sums)
-	}
-}
-
-func (m MatMul) addProduct(sums []float32, a unsafe.Pointer, depth int, b Matrix) {
-	switch {
-	case m.Product == simd.DotQuads:
-		addDots[uint8, int8](intsOf(sums), a, depth, b)
-	case m.Product == simd.DotSignedQuads:
-		addDots[int8, int8](intsOf(sums), a, depth, b)
-	case m.Weights == simd.Int8Pair:
-		addDots[int16, int8](intsOf(sums), a, depth, b)
-	case m.Product == simd.DotPairs:
-		addDots[int16, int16](intsOf(sums), a, depth, b)
-	case m.Weights == simd.Word:
-		addFloats(sums, floats(a, 0, depth), b)
-	default:
-		addWidened(sums, floats(a, 0, depth), b, m.Weights)
-	}
-}
-
-// addFloats adds a times b to sums, eight columns at a time so that they stay in registers.
-func addFloats(sums, a []float32, b Matrix) {
-	column := 0
-	for ; column+8 <= len(sums); column += 8 {
-		o := (*[8]float32)(sums[column:])
-		s0, s1, s2, s3, s4, s5, s6, s7 := o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7]
-		for k, x := range a {
-			w := (*[8]float32)(unsafe.Add(b.At, k*b.Stride+column*floatSize))
-			s0, s1, s2, s3 = s0+x*w[0], s1+x*w[1], s2+x*w[2], s3+x*w[3]
-			s4, s5, s6, s7 = s4+x*w[4], s5+x*w[5], s6+x*w[6], s7+x*w[7]
-		}
-		*o = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
-	}
-	for ; column < len(sums); column++ {
-		for k, x := range a {
-			sums[column] += x * b.row(k, len(sums))[column]
-		}
-	}
-}
-
-func addWidened(sums, a []float32, b Matrix, format simd.Format) {
-	var row [chunkSize]float32
-	weights := row[:len(sums)]
-	for k, x := range a {
-		if loadAll(weights, unsafe.Add(b.At, k*b.Stride), format); format == simd.Int8 {
-			convert(weights, intsOf(weights))
-		}
-		for i, w := range weights {
-			sums[i] += x * w
-		}
-	}
-}
-
-func addDots[A, B int8 | uint8 | int16](sums []int32, a unsafe.Pointer, depth int, b Matrix) {
-	terms := floatSize / int(unsafe.Sizeof(A(0)))
-	for k := range depth {
-		word := unsafe.Slice((*A)(unsafe.Add(a, k*floatSize)), terms)
-		weights := unsafe.Slice((*B)(unsafe.Add(b.At, k*b.Stride)), terms*len(sums))
-		for t, x := range word {
-			for i := range sums {
-				sums[i] += int32(x) * int32(weights[i*terms+t])
-			}
-		}
 	}
 }

@@ -18,6 +18,6 @@ func (Peak) emit(g *generator) {
 }
 
 func (Peak) run(f *Frame, p *interpreter) {
-	sums := make([]float32, PeakVectors*p.lanes)
-	addFloats(sums, make([]float32, f.Rows), Matrix{At: f.Scratch})
+	upper, lower := make([]float32, PeakVectors*p.lanes/2), make([]float32, PeakVectors*p.lanes/2)
+	addRows(upper, lower, f.Scratch, f.Scratch, block{Matrix{At: f.Scratch}, f.Rows, floatSize})
 }

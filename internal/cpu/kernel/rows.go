@@ -10,9 +10,8 @@ import (
 type Rows struct{}
 
 func (Rows) run(f *Frame, p *interpreter) {
-	p.begin(f)
-	for row := range f.Rows {
-		p.finish(f, row, nil)
+	for band := range bandsOf(f, f.Rows) {
+		p.finish(f, band, nil)
 	}
 }
 

@@ -96,39 +96,54 @@ func (t transformer) add(s sum, values []simd.Vec) simd.Vec {
 	return result
 }
 
-// A square is one channel of a tile, for the kernels in Go.
-type square [maxPoints][maxPoints]float32
+// A square is some channels of each pixel of a tile, for the kernels in Go.
+type square [maxPoints][maxPoints][]float32
 
-func (s *square) transform(down, across transform, lines, pixels int) {
+// channelsAtOnce keeps what a square holds between its two passes in the first-level cache.
+const channelsAtOnce = 64
+
+var paddingChannels [channelsAtOnce]float32
+
+// transform reads so many lines and pixels of from, and writes those of to that are not nil.
+func (f *Frame) transform(to, from *square, down, across transform, lines, pixels int) {
+	f.points = resized(f.points, (maxPoints+1)*maxPoints*channelsAtOnce)
+	place := func(line, pixel int) []float32 {
+		return f.points[(line*maxPoints+pixel)*channelsAtOnce:][:len(to[0][0])]
+	}
+	var between square
+	var values [2 * maxPoints][]float32
+	apply := func(t transform, count int, result func(i int) []float32) {
+		for i, s := range t.shared {
+			values[count+i] = place(maxPoints, i)
+			s.of(values[count+i], &values)
+		}
+		for i, s := range t.results {
+			s.of(result(i), &values)
+		}
+	}
 	for pixel := range pixels {
-		var column [maxPoints]float32
 		for line := range lines {
-			column[line] = s[line][pixel]
+			values[line] = from[line][pixel]
 		}
-		for line, x := range down.of(column, lines) {
-			s[line][pixel] = x
-		}
+		apply(down, lines, func(line int) []float32 {
+			between[line][pixel] = place(line, pixel)
+			return between[line][pixel]
+		})
 	}
 	for line := range down.results {
-		s[line] = across.of(s[line], pixels)
+		copy(values[:], between[line][:pixels])
+		apply(across, pixels, func(pixel int) []float32 { return to[line][pixel] })
 	}
 }
 
-func (t transform) of(inputs [maxPoints]float32, count int) (results [maxPoints]float32) {
-	var values [2 * maxPoints]float32
-	copy(values[:], inputs[:count])
-	for i, s := range t.shared {
-		values[count+i] = s.of(&values)
+func (s sum) of(out []float32, values *[2 * maxPoints][]float32) {
+	x, a := values[s[0].of][:len(out)], s[0].factor
+	if len(s) == 1 {
+		each(out, x, x, func(x, _ float32) float32 { return a * x })
 	}
-	for i, s := range t.results {
-		results[i] = s.of(&values)
+	for _, term := range s[1:] {
+		b := term.factor
+		each(out, x, values[term.of], func(x, y float32) float32 { return a*x + b*y })
+		x, a = out, 1
 	}
-	return results
-}
-
-func (s sum) of(values *[2 * maxPoints]float32) (total float32) {
-	for _, term := range s {
-		total += term.factor * values[term.of]
-	}
-	return total
 }

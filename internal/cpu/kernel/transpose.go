@@ -1,6 +1,10 @@
 package kernel
 
-import "github.com/skerry-ml/skerry/internal/cpu/simd"
+import (
+	"unsafe"
+
+	"github.com/skerry-ml/skerry/internal/cpu/simd"
+)
 
 // Transpose writes the frame's Rows rows of Out from as many columns of A. Rows is a multiple of a
 // vector's lanes, and each row is one vector long. The bits of any four-byte element are kept, and
@@ -28,8 +32,9 @@ func (Transpose) emit(g *generator) {
 
 func (Transpose) run(f *Frame, p *interpreter) {
 	for column := range p.lanes {
-		for row, x := range f.A.row(column, f.Rows) {
-			f.Out.row(row, p.lanes)[column] = x
+		to, stride := unsafe.Add(f.Out.At, column*floatSize), f.Out.Stride
+		for row, x := range intsOf(f.A.row(column, f.Rows)) {
+			*at[int32](to, row*stride) = x
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"unsafe"
+
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 )
@@ -101,26 +103,56 @@ func (w Window) slide(g *generator, accumulators []simd.Vec, first int, input, w
 }
 
 func (w Window) run(f *Frame, p *interpreter) {
-	p.begin(f)
-	for row := range f.Rows {
-		out := f.startSums(formula.Identity(w.Op))
-		if w.Starts {
-			copy(out, f.Start.row(0, len(out)))
-		}
-		for _, tap := range f.taps() {
-			for i := range w.Size {
-				position := row*w.Stride + i*w.Dilation
-				if position < w.Before || w.After > 0 && position >= w.Span()-w.After {
-					continue
-				}
-				x := floats(f.A.At, f.Origin+tap.Input+(position-w.Before)*w.PixelBytes, len(out))
-				if w.Op == simd.MulAdd {
-					applyAll(simd.MulAdd, out, x, floats(f.B.At, tap.Weights+i*w.WeightBytes, len(out)), out)
-				} else {
-					foldAll(w.Op, out, x)
-				}
+	for band := range bandsOf(f, f.Rows) {
+		sums := f.startSums(band, formula.Identity(w.Op))
+		for row := range band.rows {
+			pixel, meetings := sums[row*f.Columns:][:f.Columns], w.meetings(f, band.row+row)
+			if w.Starts {
+				copy(pixel, f.Start.row(0, len(pixel)))
+			}
+			if w.Op == simd.MulAdd {
+				addWeighted(pixel, f.A.At, f.B.At, meetings)
+				continue
+			}
+			for _, m := range meetings {
+				foldAll(w.Op, pixel, floats(f.A.At, m.Input, len(pixel)))
 			}
 		}
-		p.finish(f, row, out)
+		p.finish(f, band, sums)
+	}
+}
+
+// meetings lists the input pixels that an output pixel's window meets, each with its weights.
+func (w Window) meetings(f *Frame, row int) []Tap {
+	meetings, end := f.meetings[:0], w.Span()-w.After
+	for _, tap := range f.taps() {
+		for i := range w.Size {
+			if position := row*w.Stride + i*w.Dilation; position >= w.Before && (w.After == 0 || position < end) {
+				meetings = append(meetings, Tap{f.Origin + tap.Input + (position-w.Before)*w.PixelBytes, tap.Weights + i*w.WeightBytes})
+			}
+		}
+	}
+	f.meetings = meetings
+	return meetings
+}
+
+// addWeighted keeps the sums of eight channels in registers.
+func addWeighted(sums []float32, inputs, weights unsafe.Pointer, meetings []Tap) {
+	channel := 0
+	for ; channel+8 <= len(sums); channel += 8 {
+		tile, offset := (*[2]quad)(unsafe.Pointer(&sums[channel])), channel*floatSize
+		l, r := tile[0], tile[1]
+		for _, m := range meetings {
+			x, w := at[[2]quad](inputs, m.Input+offset), at[[2]quad](weights, m.Weights+offset)
+			l, r = l.plusEach(&x[0], &w[0]), r.plusEach(&x[1], &w[1])
+		}
+		tile[0], tile[1] = l, r
+	}
+	for ; channel < len(sums); channel++ {
+		sum, offset := sums[channel], channel*floatSize
+		for _, m := range meetings {
+			sum += *at[float32](inputs, m.Input+offset) * *at[float32](weights, m.Weights+offset)
+		}
+		sums[channel] = sum
 	}
 }

@@ -1,10 +1,6 @@
 package kernel
 
-import (
-	"slices"
-
-	"github.com/skerry-ml/skerry/internal/cpu/simd"
-)
+import "github.com/skerry-ml/skerry/internal/cpu/simd"
 
 // ScratchBytes is the working memory that a kernel may need: a vector for each point of a tile.
 const ScratchBytes = maxPoints * maxPoints * maxLanes * floatSize
@@ -132,19 +128,22 @@ func (k ToPoints) emit(g *generator) {
 }
 
 func (k ToPoints) run(f *Frame, _ *interpreter) {
+	lines, pixels := k.Down.Points(), k.Across.Points()
+	var inputs, points square
 	for tile := range f.Rows {
-		for channel := range f.Columns {
-			var values square
-			for line := k.Lines.From; line < k.Lines.To; line++ {
-				for pixel := k.Pixels.From; pixel < k.Pixels.To; pixel++ {
-					offset := (line-k.Lines.From)*f.A.Stride + (tile*k.Across.Outputs+pixel-k.Pixels.From)*k.PixelBytes
-					values[line][pixel] = floats(f.A.At, offset, channel+1)[channel]
+		for first := 0; first < f.Columns; first += channelsAtOnce {
+			channels := min(channelsAtOnce, f.Columns-first)
+			for line := range lines {
+				for pixel := range pixels {
+					inputs[line][pixel] = paddingChannels[:]
+					if k.Lines.has(line) && k.Pixels.has(pixel) {
+						offset := (line-k.Lines.From)*f.A.Stride + (tile*k.Across.Outputs+pixel-k.Pixels.From)*k.PixelBytes
+						inputs[line][pixel] = floats(f.A.At, offset+first*floatSize, channels)
+					}
+					points[line][pixel] = floats(f.Out.At, tile*f.Out.Stride+(line*pixels+pixel)*f.B.Stride+first*floatSize, channels)
 				}
 			}
-			values.transform(k.Down.from, k.Across.from, k.Down.Points(), k.Across.Points())
-			for point := range k.Down.Points() * k.Across.Points() {
-				floats(f.Out.At, tile*f.Out.Stride+point*f.B.Stride, channel+1)[channel] = values[point/k.Across.Points()][point%k.Across.Points()]
-			}
+			f.transform(&points, &inputs, k.Down.from, k.Across.from, lines, pixels)
 		}
 	}
 }
@@ -187,21 +186,26 @@ func (k FromPoints) emit(g *generator) {
 }
 
 func (k FromPoints) run(f *Frame, p *interpreter) {
-	p.begin(f)
-	f.sums = slices.Grow(f.sums[:0], k.Lines*k.Pixels*f.Columns)[:k.Lines*k.Pixels*f.Columns]
+	lines, pixels := k.Down.Points(), k.Across.Points()
+	f.sums = resized(f.sums, k.Lines*k.Pixels*f.Columns)
+	var points, results square
 	for tile := range f.Rows / k.Pixels {
-		for channel := range f.Columns {
-			var values square
-			for point := range k.Down.Points() * k.Across.Points() {
-				values[point/k.Across.Points()][point%k.Across.Points()] = floats(f.A.At, tile*f.A.Stride+point*f.B.Stride, channel+1)[channel]
+		for first := 0; first < f.Columns; first += channelsAtOnce {
+			channels := min(channelsAtOnce, f.Columns-first)
+			for line := range lines {
+				for pixel := range pixels {
+					points[line][pixel] = floats(f.A.At, tile*f.A.Stride+(line*pixels+pixel)*f.B.Stride+first*floatSize, channels)
+					if line < k.Lines && pixel < k.Pixels {
+						results[line][pixel] = f.sums[(line*k.Pixels+pixel)*f.Columns+first:][:channels]
+					}
+				}
 			}
-			values.transform(k.Down.back, k.Across.back, k.Down.Points(), k.Across.Points())
-			for i := range k.Lines * k.Pixels {
-				f.sums[i*f.Columns+channel] = values[i/k.Pixels][i%k.Pixels]
-			}
+			f.transform(&results, &points, k.Down.back, k.Across.back, lines, pixels)
 		}
-		for i := range k.Lines * k.Pixels {
-			p.finish(f, i/k.Pixels*f.Depth+tile*k.Pixels+i%k.Pixels, f.sums[i*f.Columns:])
+		for line := range k.Lines {
+			for b := range bandsOf(f, k.Pixels) {
+				p.finish(f, band{line*f.Depth + tile*k.Pixels + b.row, b.rows}, f.sums[(line*k.Pixels+b.row)*f.Columns:])
+			}
 		}
 	}
 }

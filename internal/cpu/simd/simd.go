@@ -16,8 +16,8 @@ type ISA struct {
 	NewEmitter func(tail int) Emitter
 }
 
-// Portable stands for kernels written in Go, which run anywhere.
-var Portable = ISA{Name: "portable", Lanes: 4, Vectors: 15, Dot: DotQuads}
+// Portable stands for kernels written in Go, which run anywhere. Its sizes only shape their calls.
+var Portable = ISA{Name: "portable", Lanes: 4, Vectors: 32, Dot: DotQuads}
 
 // Available lists the instruction sets that this machine has, the best first and Portable last.
 func Available() []ISA { return slices.Concat(availableX86(), availableNEON(), []ISA{Portable}) }
