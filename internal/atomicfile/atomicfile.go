@@ -8,11 +8,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A Draft is a file or a folder that has not taken its name yet. Call Discard when done with it.
@@ -22,13 +24,24 @@ type Draft struct {
 	keep         func() bool // Stops that removal.
 }
 
-func newDraft(ctx context.Context, target string) *Draft {
+// newDraft has write make the draft of target. Nothing is left if that fails or panics, as it does
+// when it reads weights whose file has been cut short.
+func newDraft(ctx context.Context, target string, write func(draft string) error) (written *Draft, err error) {
 	if resolved, err := filepath.EvalSymlinks(target); err == nil {
 		target = resolved
 	}
 	target = filepath.Clean(target)
 	path := neighbourOf(target)
-	return &Draft{path, target, context.AfterFunc(ctx, func() { _ = os.RemoveAll(path) })}
+	draft := &Draft{path, target, context.AfterFunc(ctx, func() { _ = os.RemoveAll(path) })}
+	defer func() {
+		if written == nil {
+			draft.Discard()
+		}
+	}()
+	if err := write(path); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return draft, nil
 }
 
 func neighbourOf(path string) string {
@@ -53,15 +66,14 @@ func DraftFile(ctx context.Context, path string, write func(io.Writer) error) (*
 	mode := fs.FileMode(0o666)
 	if old, err := os.Stat(path); err == nil && !old.Mode().IsRegular() {
 		return nil, errors.New("it exists, and is not a plain file")
+	} else if err == nil && isReadOnly(old) {
+		return nil, errReadOnly
 	} else if err == nil {
 		mode = old.Mode().Perm()
 	}
-	draft := newDraft(ctx, path)
-	if err := writeFile(ctx, draft.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode, write); err != nil {
-		draft.Discard()
-		return nil, err
-	}
-	return draft, nil
+	return newDraft(ctx, path, func(draft string) error {
+		return blameFolder(writeFile(ctx, draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode, write))
+	})
 }
 
 // DraftFolder has fill write into an empty folder that Commit will put at path, in the place of any
@@ -69,20 +81,31 @@ func DraftFile(ctx context.Context, path string, write func(io.Writer) error) (*
 func DraftFolder(ctx context.Context, path string, fill func(folder string) error) (*Draft, error) {
 	if old, err := os.Stat(path); err == nil && !old.IsDir() {
 		return nil, errors.New("it exists, and is not a folder")
+	} else if err == nil && isReadOnly(old) {
+		return nil, errReadOnly
 	}
-	draft := newDraft(ctx, path)
-	err := withoutPath(os.Mkdir(draft.path, 0o777))
-	if err == nil {
-		err = fill(draft.path)
+	return newDraft(ctx, path, func(draft string) error {
+		if err := os.Mkdir(draft, 0o777); err != nil {
+			return blameFolder(withoutPath(err))
+		}
+		if err := fill(draft); err != nil {
+			return withoutDraft(err, draft)
+		}
+		return syncFolder(draft)
+	})
+}
+
+// A rename would replace what is read-only all the same, but its owner has asked for it to be kept.
+var errReadOnly = fmt.Errorf("it exists and is read-only: %w", fs.ErrPermission)
+
+func isReadOnly(info fs.FileInfo) bool { return info.Mode().Perm()&0o222 == 0 }
+
+// blameFolder explains a refusal that would puzzle someone who may write the file itself.
+func blameFolder(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("nothing may be added to the folder that it lies in: %w", err)
 	}
-	if err == nil {
-		err = syncFolder(draft.path)
-	}
-	if err != nil {
-		draft.Discard()
-		return nil, cmp.Or(ctx.Err(), err)
-	}
-	return draft, nil
+	return err
 }
 
 // Path returns where the draft can be read until it is committed.
@@ -160,6 +183,14 @@ func withoutPath(err error) error {
 		return cause.Err
 	}
 	if cause, ok := errors.AsType[*os.LinkError](err); ok {
+		return cause.Err
+	}
+	return err
+}
+
+// withoutDraft is withoutPath for an error that may as well be about a file that was read.
+func withoutDraft(err error, draft string) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(cause.Path, draft) {
 		return cause.Err
 	}
 	return err
