@@ -16,19 +16,22 @@ type Model struct {
 
 // Open opens the model at path: a SavedModel's folder (or its saved_model.pb, or a folder of
 // numbered versions), a .pb or .pbtxt graph, a .tflite file, or text IR. It runs the model's
-// initializers. Weights are mapped, so their files must not be written while the model is open.
+// initializers. Weights are mapped, so their files must not be written while the model is open; see
+// [CopyWeights]. No link may lead out of the model's folder; see [FollowLinks].
 func Open(ctx context.Context, path string, options ...Option) (*Model, error) {
 	m, err := engine.Open(ctx, path, configure(options))
 	return start(ctx, m, err)
 }
 
-// OpenFS is [Open] for the file or folder of that name in fsys, such as an [embed.FS].
+// OpenFS is [Open] for the file or folder of that name in fsys, such as an [embed.FS]. Links lead
+// wherever fsys lets them: that of an [os.Root] confines them, and [os.DirFS] does not.
 func OpenFS(ctx context.Context, fsys fs.FS, name string, options ...Option) (*Model, error) {
 	m, err := engine.OpenFS(ctx, fsys, name, configure(options))
 	return start(ctx, m, err)
 }
 
-// OpenBytes is [Open] for a model that is one file. The data must not change while it is open.
+// OpenBytes is [Open] for a model that is one file. The data must not change while it is open,
+// unless [CopyWeights] is given.
 func OpenBytes(ctx context.Context, data []byte, options ...Option) (*Model, error) {
 	m, err := engine.OpenBytes(ctx, data, configure(options))
 	return start(ctx, m, err)

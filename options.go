@@ -44,6 +44,14 @@ func Tags(tags ...string) Option {
 	return func(c *engine.Config) { c.Tags = tags }
 }
 
+// FollowLinks lets symbolic links lead out of the model's folder, as those in a model hub's cache do.
+// Whoever made the links can then have the model read any file.
+func FollowLinks() Option { return func(c *engine.Config) { c.Files.FollowLinks = true } }
+
+// CopyWeights reads the model's files into memory instead of mapping them, so that they may be
+// overwritten in place while it is open. Deleting them, or replacing them by renaming, needs no option.
+func CopyWeights() Option { return func(c *engine.Config) { c.Files.Copy = true } }
+
 // MaxMemory limits the bytes that the model's runs use together; its weights do not count. A run
 // that needs more fails with [ErrLimit]. The default is 80% of the least of physical memory, the
 // cgroup's limit, and the process's limits on data and address space.

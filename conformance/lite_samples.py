@@ -20,6 +20,7 @@ from lite.writer import Operator, Subgraph, pack, table, write
 
 OUT = Path(__file__).parent.parent / "internal/format/tflite/testdata"
 X = given([1.0, -2.0, 3.0])
+WEIGHTS = np.arange(19, dtype="<f4")
 
 
 def chain(*names: str, **fields: Any) -> Subgraph:
@@ -74,6 +75,17 @@ def described() -> bytes:
     return file.getvalue()
 
 
+def external(file: str, packing: str = "unpacked") -> bytes:
+    """Add the last three numbers of WEIGHTS, which lie in a file of that name."""
+
+    def move_out(model: Any) -> None:
+        vars(model.subgraphs[0].tensors[2]).update(buffer=0, externalBuffer=7)
+        model.externalBufferGroups = [table("ExternalBufferGroup", name=name) for name in ("", file)]
+        model.externalBuffers = [table("ExternalBuffer", id=7, group=1, offset=64, length=12, packing=packing)]
+
+    return edited(plus(fixed([0.0, 0.0, 0.0])), move_out)
+
+
 def samples() -> dict[str, bytes]:
     composite = {"name": "again", "decomposition_subgraph_index": 1}
     ones = fixed([1.0, 1.0, 1.0])
@@ -86,7 +98,10 @@ def samples() -> dict[str, bytes]:
         "newer_op": edited(chain("TANH"), lambda model: setattr(model.operatorCodes[0], "builtinCode", 999)),
         "newer_type": edited(chain("TANH"), lambda model: setattr(model.subgraphs[0].tensors[0], "type", 99)),
         "newer_format": edited(chain("TANH"), lambda model: setattr(model, "version", 4)),
-        "external": edited(plus(ones), lambda model: setattr(model.subgraphs[0].tensors[2], "externalBuffer", 1)),
+        "external": external("external.bin"),
+        "external_outside": external("../external.bin"),
+        "external_packed": external("external.bin", packing="tiled"),
+        "external_unlisted": edited(plus(ones), lambda model: setattr(model.subgraphs[0].tensors[2], "externalBuffer", 1)),
         "short_buffer": edited(plus(ones), lambda model: setattr(model.buffers[1], "data", [0] * 8)),
         "bad_index": edited(chain("TANH"), lambda model: setattr(model.subgraphs[0], "outputs", [7])),
         "out_of_order": edited(chain("ABS", "NEG"), lambda model: model.subgraphs[0].operators.reverse()),
@@ -101,5 +116,6 @@ def flex(op: str) -> bytes:
 
 if __name__ == "__main__":
     OUT.mkdir(exist_ok=True)
+    (OUT / "external.bin").write_bytes(WEIGHTS.tobytes())
     for sample_name, content in samples().items():
         (OUT / f"{sample_name}.tflite").write_bytes(content)

@@ -99,7 +99,7 @@ func (c *conversion) run(ctx context.Context) (err error) {
 	if err := c.check(ctx); err != nil {
 		return err
 	}
-	if err := c.enforceBudget(); err != nil {
+	if err := cmp.Or(c.source.CheckFiles(), c.enforceBudget()); err != nil {
 		return err
 	}
 	if err := atomicfile.Commit(ctx, c.drafts...); err != nil {

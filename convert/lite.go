@@ -94,7 +94,7 @@ func (c *conversion) sourceGraph(ctx context.Context) (*graph.Model, error) {
 }
 
 func (c *conversion) readGraph(ctx context.Context, file []byte) (*graph.Model, error) {
-	whole, err := graph.Read(file)
+	whole, err := graph.FromDecoded(tflite.Decoded(c.source.Source()), file)
 	if err != nil || !c.cuts() && len(c.signatures) == 0 {
 		return whole, err
 	}

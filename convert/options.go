@@ -43,6 +43,12 @@ func Tags(tags ...string) Option {
 	return func(s *settings) { s.config.Tags = tags }
 }
 
+// FollowLinks lets symbolic links lead out of the source's folder, as those in a model hub's cache do.
+func FollowLinks() Option { return func(s *settings) { s.config.Files.FollowLinks = true } }
+
+// CopyWeights reads the source's files into memory instead of mapping them, so that they may be overwritten meanwhile.
+func CopyWeights() Option { return func(s *settings) { s.config.Files.Copy = true } }
+
 // Threads caps how many threads calibration and the check use. The default is GOMAXPROCS.
 func Threads(n int) Option { return func(s *settings) { s.config.Threads = n } }
 

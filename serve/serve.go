@@ -73,6 +73,7 @@ func New(ctx context.Context, options ...Option) (*Server, error) {
 
 func (s *settings) newBackend() *api.Backend {
 	s.load.Engine.Budget = memory.NewBudget(s.load.Engine.MaxMemory)
+	s.backend.Models.FollowLinks = s.load.Engine.Files.FollowLinks
 	s.backend.Models.Checks = []admission.Check{admission.Memory(s.load.Engine.Budget)}
 	s.backend.Models.Open = func(ctx context.Context, source manager.Source) (servable.Servable, error) {
 		return servable.Load(ctx, source.Dir, s.load)

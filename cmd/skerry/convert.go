@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 	"unicode"
@@ -12,7 +11,10 @@ import (
 
 	"github.com/skerry-ml/skerry/convert"
 	"github.com/skerry-ml/skerry/internal/engine"
+	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/tensorio"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
 type convertFlags struct {
@@ -21,6 +23,7 @@ type convertFlags struct {
 	sharded                                   engine.Config // Only its Shards are set.
 	scaling                                   tensorio.Scaling
 	quantize                                  *quantizeFlags
+	files                                     folder.Options
 	threads                                   int
 	maxMemory                                 byteSize
 	timeout                                   time.Duration
@@ -55,6 +58,7 @@ func convertCommand() *cobra.Command {
 	flags.IntVar(&f.threads, "threads", 0, "use at most `N` threads (default: one for each CPU)")
 	flags.Var(&f.maxMemory, "max-memory", "fail a run that needs more than this, as in 4GiB (default 80% of memory)")
 	flags.DurationVar(&f.timeout, "timeout", 0, "stop after this `TIME`, as in 5s")
+	addFileFlags(flags, &f.files)
 	_ = command.MarkFlagRequired("output") // The flag exists.
 
 	command.RunE = action(func(command *cobra.Command, args []string) error {
@@ -71,6 +75,12 @@ func (f *convertFlags) run(ctx context.Context, command *cobra.Command, model st
 	options := f.quantize.options
 	for input, s := range f.sharded.Shards {
 		options = append(options, convert.Shard(input, s.Tiles...))
+	}
+	if f.files.FollowLinks {
+		options = append(options, convert.FollowLinks())
+	}
+	if f.files.Copy {
+		options = append(options, convert.CopyWeights())
 	}
 	report, err := convert.File(ctx, model, f.output, append(options, convert.Precision(f.precision),
 		convert.Signatures(f.signatures...), convert.Tags(f.tags...), convert.Subgraph(f.feeds, f.fetches),
@@ -92,11 +102,11 @@ func readLabels(path string) ([]string, error) {
 	if path == "" {
 		return nil, nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := userfile.ReadAtMost(path, limits.SettingsBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the labels: %w", err)
 	}
-	text := strings.TrimRightFunc(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(tensorio.Text(data)), unicode.IsSpace)
+	text := strings.TrimRightFunc(string(userfile.Text(data)), unicode.IsSpace)
 	if text == "" {
 		return nil, fmt.Errorf("%s has no labels; write one to a line", path)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,7 @@ import (
 
 	"github.com/skerry-ml/skerry"
 	"github.com/skerry-ml/skerry/internal/demo"
-	"github.com/skerry-ml/skerry/internal/tensorio"
+	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -38,12 +37,12 @@ func readDrawing(stdin io.Reader, args []string) (string, error) {
 	if len(args) == 0 {
 		return demo.Drawing, nil
 	}
-	read := os.ReadFile
+	read := userfile.Read
 	if args[0] == "-" {
 		read = func(string) ([]byte, error) { return io.ReadAll(stdin) }
 	}
 	data, err := read(args[0])
-	return tensorio.Text(data), err
+	return string(userfile.Text(data)), err
 }
 
 func runDemo(ctx context.Context, w io.Writer, drawing string) error {

@@ -10,11 +10,19 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
 
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/sharding"
 )
+
+// addFileFlags defines the flags that say how a model's files are reached.
+func addFileFlags(flags *pflag.FlagSet, options *folder.Options) {
+	flags.BoolVar(&options.FollowLinks, "follow-links", false, "let symbolic links lead out of a model's folder, as in a model hub's cache")
+	flags.BoolVar(&options.Copy, "copy-weights", false, "read a model's files instead of mapping them, so that they may be overwritten")
+}
 
 // byteSize is the value of a flag such as --max-memory 4GiB.
 type byteSize int64

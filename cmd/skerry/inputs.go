@@ -16,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/tensorio"
+	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -87,7 +88,7 @@ func readNPZ(path string) (tensors, error) {
 	if path == "" {
 		return tensors{}, nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := userfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -99,11 +100,11 @@ func readNPZ(path string) (tensors, error) {
 }
 
 func readJSON(path string, ports []format.Port) (tensors, error) {
-	data, err := os.ReadFile(path)
+	data, err := userfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := tensorio.ParseJSONObject(tensorio.Text(data), func(key string) (tensor.DType, error) {
+	inputs, err := tensorio.ParseJSONObject(string(userfile.Text(data)), func(key string) (tensor.DType, error) {
 		port, err := inputPort(ports, key)
 		if err != nil {
 			return 0, err
@@ -159,7 +160,7 @@ func (f *inputFlags) assign(inputs tensors, ports []format.Port, assignment stri
 		}
 		return put(inputs, port, t, "--input")
 	}
-	data, err := os.ReadFile(path)
+	data, err := userfile.Read(path)
 	if err != nil {
 		return fmt.Errorf("input %q: %w", name, err)
 	}

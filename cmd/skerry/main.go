@@ -43,11 +43,12 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.AddCommand(gradCommand(), trainCommand(), serveCommand(), workerCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	root.SetOut(stdout)
+	results := &checkedWriter{w: stdout}
+	root.SetOut(results)
 	root.SetErr(stderr)
 
 	command, err := root.ExecuteContextC(ctx)
-	if err == nil {
+	if err = results.explain(err); err == nil {
 		return exitDone
 	}
 	fmt.Fprintf(stderr, "skerry: %v\n", err)

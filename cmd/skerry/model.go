@@ -45,6 +45,7 @@ func modelCommand(command *cobra.Command, body func(ctx context.Context, m *mode
 	flags.IntVar(&f.config.Threads, "threads", 0, "use at most `N` threads (default: one for each CPU)")
 	flags.Var((*byteSize)(&f.config.MaxMemory), "max-memory", "fail a run that needs more than this, as in 4GiB (default 80% of memory)")
 	flags.DurationVar(&f.timeout, "timeout", 0, "stop after this `TIME`, as in 5s")
+	addFileFlags(flags, &f.config.Files)
 	flags.BoolVar(&f.config.NoWinograd, "no-winograd", false, "make every convolution direct")
 	flags.BoolVar(&f.config.FloatInputs, "float-inputs", false, "take float32 for quantized inputs")
 	flags.BoolVar(&f.config.FloatOutputs, "float-outputs", false, "give float32 for quantized outputs")
@@ -61,7 +62,7 @@ func modelCommand(command *cobra.Command, body func(ctx context.Context, m *mode
 			if err != nil {
 				return err
 			}
-			err = body(ctx, &model{opened, f, start})
+			err = opened.Guarded(func() error { return body(ctx, &model{opened, f, start}) })
 			for _, warning := range opened.Warnings() {
 				command.PrintErrln("skerry: warning:", warning)
 			}

@@ -6,12 +6,35 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
+
+// A checkedWriter remembers its first failure, so that a result which a full disk cut short never passes for whole.
+type checkedWriter struct {
+	w       io.Writer
+	failure atomic.Pointer[error] // A command that was abandoned may still write.
+}
+
+func (c *checkedWriter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	if err != nil {
+		c.failure.CompareAndSwap(nil, &err)
+	}
+	return n, err
+}
+
+// explain returns the error of a command that printed to c, and itself ended with err.
+func (c *checkedWriter) explain(err error) error {
+	if cause := c.failure.Load(); cause != nil {
+		return failure{fmt.Errorf("cannot print the results: %w", *cause)}
+	}
+	return err
+}
 
 func printJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)

@@ -24,6 +24,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/serving/server"
 	"github.com/skerry-ml/skerry/internal/serving/settings"
 	"github.com/skerry-ml/skerry/internal/serving/worker"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
 // batchingFileName is where in a version's folder TensorFlow Serving looks.
@@ -55,6 +56,7 @@ func (f *serveFlags) managerOptions(pool *worker.Pool, log *slog.Logger) manager
 	engine := load.Engine
 	options := f.server.Models
 	options.Log, options.Roots, options.Stores = log, listOf(f.roots), remoteStores()
+	options.FollowLinks = engine.Files.FollowLinks
 	options.Loads, options.Retries = max(options.Loads, 0), max(options.Retries, 0)
 	options.Poll = time.Duration(max(f.versionsPoll, 0)) * time.Second
 	options.RetryInterval = time.Duration(max(f.retryInterval, 0)) * time.Microsecond
@@ -118,11 +120,18 @@ func (f *serveFlags) readBatching() (_ func(manager.Source) (*batch.Params, erro
 
 // batchingOfVersion returns nil for a version with no file, which TensorFlow Serving does not batch.
 func batchingOfVersion(source manager.Source) (*batch.Params, error) {
-	params, err := readBatchingFile(filepath.Join(source.Dir, batchingFileName))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	path := filepath.Join(source.Dir, batchingFileName)
+	info, err := os.Stat(path)
+	if err == nil {
+		err = userfile.CheckPlain(path, info)
 	}
-	return params, err
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return readBatchingFile(path)
 }
 
 func readBatchingFile(path string) (*batch.Params, error) {

@@ -109,7 +109,8 @@ func (f *serveFlags) defineOwn(flags *pflag.FlagSet) {
 
 	flags.StringVar(&f.roots, "model-roots", "", "a `LIST` of folders and addresses under which a reload over gRPC may name models")
 	flags.StringVar(&models.CacheDir, "cache-dir", "", "the `FOLDER` to copy versions to (default: the one for temporary files)")
-	flags.BoolVar(&models.NoCopy, "no-copy", false, "serve local versions from where they lie; they must then never be overwritten")
+	flags.BoolVar(&models.NoCopy, "no-copy", false, "serve local versions from where they lie; without --copy-weights, they must never be overwritten")
+	addFileFlags(flags, &engine.Files)
 	flags.DurationVar(&models.Settle, "settle", time.Second, "the `TIME` for which a version's files must be left alone before it loads")
 	flags.DurationVar(&models.LoadTimeout, "load-timeout", 10*time.Minute, "the `TIME` that a version has to load and warm up")
 

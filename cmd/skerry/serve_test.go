@@ -241,7 +241,7 @@ func TestTheFilesOfSettingsTakeEffect(t *testing.T) {
 
 func TestASocketThatAKilledServerLeftIsTakenOver(t *testing.T) {
 	t.Chdir(t.TempDir())
-	e := endpoint{network: "unix", address: "grpc"}
+	e := newEndpoint("gRPC", "unix", "grpc", "--grpc_socket_path")
 	first, err := e.listen()
 	servingtest.Check(t, err)
 	if _, err := e.listen(); err == nil {

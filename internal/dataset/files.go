@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,7 +12,9 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/tensorio"
+	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -31,6 +32,9 @@ func Files(name string) Dataset {
 		} else if extensionOf(name) == ".npy" {
 			read = readNPY
 		}
+		if err := userfile.CheckPlain(name, info); err != nil && !info.IsDir() {
+			return err
+		}
 		if err := read(name, target, sink); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -43,8 +47,8 @@ func extensionOf(name string) string { return strings.ToLower(filepath.Ext(name)
 var sampleExtensions = []string{".npy", ".npz", ".png", ".jpg", ".jpeg", ".gif", ".bmp", ".wav"}
 
 // readFolder reads subfolders too. For a stateful model, each folder is a sequence.
-func readFolder(folder string, target Target, sink Sink) error {
-	files := os.DirFS(folder)
+func readFolder(dir string, target Target, sink Sink) error {
+	files := folder.OnDisk(dir, folder.Options{FollowLinks: true})
 	names, err := listSamples(files)
 	if err != nil {
 		return err
@@ -65,36 +69,14 @@ func readFolder(folder string, target Target, sink Sink) error {
 	return nil
 }
 
-// findSamples leaves out hidden files, and notes such as a list of labels. It follows a link to a
-// folder, unless that leads back to one of those above.
-func findSamples(files fs.FS, folder string, above []fs.FileInfo) (names []string, err error) {
-	info, err := fs.Stat(files, folder)
-	if err != nil || slices.ContainsFunc(above, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
-		return nil, err
-	}
-	entries, err := fs.ReadDir(files, folder)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		name := path.Join(folder, entry.Name())
-		switch target, err := fs.Stat(files, name); {
-		case strings.HasPrefix(entry.Name(), "."):
-		case err == nil && target.IsDir():
-			below, err := findSamples(files, name, append(above, info))
-			if err != nil {
-				return nil, err
-			}
-			names = append(names, below...)
-		case slices.Contains(sampleExtensions, extensionOf(name)):
+// listSamples leaves out hidden files, and notes such as a list of labels.
+func listSamples(files *folder.Folder) (names []string, err error) {
+	err = files.Walk(".", func(name string, isDir bool) error {
+		if !isDir && slices.Contains(sampleExtensions, extensionOf(name)) {
 			names = append(names, name)
 		}
-	}
-	return names, nil
-}
-
-func listSamples(files fs.FS) ([]string, error) {
-	names, err := findSamples(files, ".", nil)
+		return nil
+	})
 	order := map[string][2]string{}
 	for _, name := range names {
 		order[name] = [2]string{padNumbers(path.Dir(name)), padNumbers(name)}
@@ -112,8 +94,15 @@ func padNumbers(name string) string {
 	return number.ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
 }
 
-func (t Target) readSample(files fs.FS, name string) (map[string]*tensor.Tensor, error) {
-	data, err := fs.ReadFile(files, name)
+func (t Target) readSample(files *folder.Folder, name string) (map[string]*tensor.Tensor, error) {
+	info, err := files.Stat(name)
+	if err == nil {
+		err = userfile.CheckPlain(files.Path(name), info)
+	}
+	if err != nil {
+		return nil, err
+	}
+	data, err := userfile.Read(files.Path(name))
 	if err != nil {
 		return nil, err
 	}

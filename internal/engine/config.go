@@ -6,6 +6,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/devices"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -21,6 +22,7 @@ type Config struct {
 	Threads   int
 	Device    string
 	Tags      []string
+	Files     folder.Options
 	MaxMemory int64
 	Budget    *memory.Budget // Shared with other models. If it is set, MaxMemory is not used.
 	CustomOps []CustomOp
@@ -58,7 +60,7 @@ func (op CustomOp) translate(n *translate.Node) []*ir.Value {
 }
 
 func (c Config) readOptions() open.Options {
-	options := open.Options{Tags: c.Tags, Custom: translate.Table{}}
+	options := open.Options{Tags: c.Tags, Files: c.Files, Custom: translate.Table{}}
 	for _, op := range c.CustomOps {
 		options.Custom[op.Name] = op.translate
 	}

@@ -197,8 +197,24 @@ func (m *Model) Guarded(call func() error) (err error) {
 	if m.closed {
 		return fault.ErrClosed
 	}
+	if err := m.CheckFiles(); err != nil {
+		return err
+	}
+	defer func() {
+		if cut := m.CheckFiles(); cut != nil { // That explains any failure, and spoils any result.
+			err = cut
+		}
+	}()
 	defer contain(&err, debug.SetPanicOnFault(true))
 	return call()
+}
+
+// CheckFiles fails if a mapped file of the model has been cut short. Call it within Guarded.
+func (m *Model) CheckFiles() error {
+	if mapped, ok := m.source.(format.Mapped); ok {
+		return mapped.CheckFiles()
+	}
+	return nil
 }
 
 // contain, when deferred, turns a panic into an error, and restores how the goroutine treats faults.

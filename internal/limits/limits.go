@@ -15,6 +15,12 @@ const (
 	IndexExpansion = 500
 	// ArchiveGrowth is how many bytes more than its own size an .npz archive may unpack to.
 	ArchiveGrowth = 2 << 30
+	// AssetFiles bounds the files and folders among a SavedModel's assets that are kept when it is opened.
+	AssetFiles = 10_000
+	// SettingsBytes bounds a file of settings, labels or targets.
+	SettingsBytes = 16 << 20
+	// StreamBytes bounds an input that comes from a pipe or a device.
+	StreamBytes = 1 << 30
 	// ImagePixels bounds an image file, in all its frames together.
 	ImagePixels = 100_000_000
 )

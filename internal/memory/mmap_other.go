@@ -3,7 +3,6 @@
 package memory
 
 import (
-	"io"
 	"os"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -20,15 +19,7 @@ func Map(file *os.File) (*Block, error) {
 	if info.Size() > platform.MaxBytes {
 		return nil, fault.Limit("%s is too large for this platform's address space", file.Name())
 	}
-	block, err := Allocate(int(info.Size()))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := io.ReadFull(file, block.Bytes()); err != nil {
-		block.Free()
-		return nil, err
-	}
-	return block, nil
+	return Read(file, int(info.Size()))
 }
 
 // Release does nothing where files are read whole.

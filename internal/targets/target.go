@@ -8,14 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
-	"github.com/skerry-ml/skerry/internal/tensorio"
+	"github.com/skerry-ml/skerry/internal/limits"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
 //go:embed described/*.json
@@ -66,12 +66,12 @@ func Load(names []string) ([]Target, error) {
 func load(name string) (Target, error) {
 	data, err := described.ReadFile("described/" + strings.ToLower(name) + ".json")
 	if err != nil {
-		data, err = os.ReadFile(name)
+		data, err = userfile.ReadAtMost(name, limits.SettingsBytes)
 	}
 	if err != nil {
 		return Target{}, fault.Invalid("target %q is not CPU, GPU or a description's file: %w", name, err)
 	}
-	target, err := parse(tensorio.Text(data))
+	target, err := parse(string(userfile.Text(data)))
 	if err != nil {
 		return target, fault.Invalid("the target's description %s: %w", name, err)
 	}

@@ -8,13 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/imagefile"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/internal/wav"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -26,7 +23,7 @@ func DecodeFile(name string, data []byte, want ir.Type, scaling Scaling) (*tenso
 	case extension == ".npy" || bytes.HasPrefix(data, []byte("\x93NUMPY")):
 		return tensor.ReadNPY(bytes.NewReader(data))
 	case extension == ".json":
-		return ParseJSON(Text(data), want.DType)
+		return ParseJSON(string(userfile.Text(data)), want.DType)
 	case want.DType == tensor.String: // The model decodes the file itself.
 		return tensor.Scalar(data).Reshape(slices.Repeat([]int{1}, len(want.Dims))...), nil
 	case extension == ".bin" || extension == ".raw":
@@ -42,12 +39,6 @@ func DecodeFile(name string, data []byte, want ir.Type, scaling Scaling) (*tenso
 	}
 	return nil, fault.Invalid("a file for an input of %v must be a .npy array, .json, an image (PNG, JPEG, GIF, BMP), "+
 		"a WAV sound, or raw elements named .bin or .raw", want.DType)
-}
-
-// Text decodes a text file, which is UTF-8 unless a byte order mark says otherwise.
-func Text(data []byte) string {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data) // These decoders never fail.
-	return string(text)
 }
 
 func isImage(data []byte) bool {

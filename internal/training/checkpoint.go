@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/random"
+	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -194,15 +194,12 @@ func checkWritable(ctx context.Context, path string) error {
 }
 
 func readCheckpoint(path string) (h header, arrays map[string]*tensor.Tensor, err error) {
-	file, err := os.Open(path)
+	file, size, err := userfile.OpenPlain(path)
 	if err != nil {
 		return h, nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err == nil {
-		arrays, err = tensor.ReadNPZ(file, info.Size())
-	}
+	arrays, err = tensor.ReadNPZ(file, size)
 	if err != nil {
 		return h, nil, fault.Corrupt("%s is damaged or is no checkpoint, and is left as it is; name another file: %w", path, err)
 	}

@@ -44,6 +44,9 @@ func (t *Trainer) Draft(ctx context.Context, path string) (draft *atomicfile.Dra
 		return err
 	})
 	if err != nil {
+		if draft != nil { // A file of the model was cut short meanwhile.
+			draft.Discard()
+		}
 		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return draft, nil

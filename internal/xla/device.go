@@ -108,7 +108,8 @@ func (d *Device) hold(ctx context.Context, held *holding, constants []*ir.Consta
 		w := d.weights[c]
 		if w == nil {
 			w = &weight{}
-			if c.Borrow(func(t *tensor.Tensor) { w.buffer, err = d.client.Upload(t) }); err != nil {
+			// The plugin gets a copy: if a mapped file were cut short under it, the fault would end the process.
+			if c.Borrow(func(t *tensor.Tensor) { w.buffer, err = d.client.Upload(t.Clone()) }); err != nil {
 				return err
 			}
 			d.weights[c] = w

@@ -1,41 +1,52 @@
-// Package folder gives a reader the files of a model, mapped where the file system allows it.
+// Package folder gives a reader the files of a model, and no others. They are mapped where the
+// system allows it, and once loaded they outlast their names.
 package folder
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/skerry-ml/skerry/internal/fault"
-	"github.com/skerry-ml/skerry/internal/memory"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
+
+// Options say how a folder's files are reached.
+type Options struct {
+	FollowLinks bool // Links may lead out of the folder.
+	Copy        bool // Files are read into memory, not mapped.
+}
 
 // A Folder is the directory that a model lies in. Names within it use slashes.
 type Folder struct {
-	fs.FS
-	dir    string // How the user would name it.
-	onDisk bool
+	fsys    fs.FS
+	dir     string // How the user would name it.
+	options Options
 
 	mu     sync.Mutex
-	blocks []*memory.Block
+	loaded map[string]File
+	copied int64 // The bytes of those that are not mapped.
+
+	watched atomic.Pointer[[]File] // The mapped files that readers point into.
+	changed atomic.Pointer[File]   // The first of those that was found changed.
 }
 
 // OnDisk returns a directory of the operating system.
-func OnDisk(dir string) *Folder { return &Folder{FS: os.DirFS(dir), dir: dir, onDisk: true} }
+func OnDisk(dir string, options Options) *Folder {
+	return &Folder{fsys: disk{dir, options.FollowLinks}, dir: dir, options: options}
+}
 
-// Within returns a directory of fsys.
-func Within(fsys fs.FS, dir string) *Folder { return (&Folder{FS: fsys}).Sub(dir) }
+// Within returns a directory of fsys, which decides where links may lead.
+func Within(fsys fs.FS, dir string, options Options) *Folder {
+	return (&Folder{fsys: fsys, options: options}).Sub(dir)
+}
 
 // None returns a folder with nothing in it, for a model that came as bytes.
-func None() *Folder { return &Folder{FS: emptyFS{}} }
+func None() *Folder { return &Folder{fsys: emptyFS{}} }
 
 type emptyFS struct{}
 
@@ -43,150 +54,94 @@ func (emptyFS) Open(name string) (fs.File, error) {
 	return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 }
 
-// Sub returns a directory within f.
+func (f *Folder) isOnDisk() bool {
+	_, ok := f.fsys.(disk)
+	return ok
+}
+
+// Sub returns a directory within f, or one that f links to, as a folder of its own.
 func (f *Folder) Sub(dir string) *Folder {
-	if f.onDisk {
-		return OnDisk(f.Path(dir))
+	if f.isOnDisk() {
+		return OnDisk(f.Path(dir), f.options)
 	}
-	sub, err := fs.Sub(f.FS, dir)
+	sub, err := fs.Sub(f.fsys, dir)
 	if err != nil { // No directory has such a name.
-		sub = emptyFS{}
+		return &Folder{fsys: emptyFS{}, dir: f.Path(dir)}
 	}
-	return &Folder{FS: sub, dir: f.Path(dir)}
+	return &Folder{fsys: subFS{sub, f.fsys, dir}, dir: f.Path(dir), options: f.options}
+}
+
+// A subFS adds the Stat that fs.Sub lacks. Without it, fs.Stat opens the file, and a pipe would block.
+type subFS struct {
+	fs.FS
+	parent fs.FS
+	dir    string
+}
+
+func (s subFS) Stat(name string) (fs.FileInfo, error) {
+	return fs.Stat(s.parent, path.Join(s.dir, name))
 }
 
 // Path returns a file's name as the user would write it.
 func (f *Folder) Path(name string) string {
-	if f.onDisk {
+	if f.isOnDisk() {
 		return filepath.Join(f.dir, name)
 	}
 	return path.Join(f.dir, name)
 }
 
-// Has reports whether there is a file or a directory of that name.
+// Stat describes a file without opening it.
+func (f *Folder) Stat(name string) (fs.FileInfo, error) { return fs.Stat(f.fsys, name) }
+
+// Has reports whether there is something of that name, if only a link that may not be followed.
 func (f *Folder) Has(name string) bool {
-	_, err := fs.Stat(f.FS, name)
-	return err == nil
+	_, err := f.Stat(name)
+	return err == nil || Leaves(err)
 }
 
-// Load returns one of the files that the format prescribes. It follows links, since download
-// caches and build systems make whole models of them.
-func (f *Folder) Load(name string) (File, error) { return f.load(f.FS, name) }
+// Open opens a plain file or a directory.
+func (f *Folder) Open(name string) (fs.File, error) { return f.open(f.fsys, name) }
 
-// LoadConfined is Load for a name that the model gives, which must not lead out of the folder.
-func (f *Folder) LoadConfined(name string) (File, error) { return confined(f, name, f.load) }
-
-// ReadConfined is LoadConfined for a file that is read once, and so is not worth mapping.
-func (f *Folder) ReadConfined(name string) ([]byte, error) {
-	contents, err := confined(f, name, fs.ReadFile)
+func (f *Folder) open(fsys fs.FS, name string) (fs.File, error) {
+	info, err := fs.Stat(fsys, name)
+	if err == nil && !info.IsDir() {
+		err = userfile.CheckPlain(f.Path(name), info)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return contents, File{Name: f.Path(name), Bytes: contents}.CheckPresent()
+	return fsys.Open(name)
 }
 
-func confined[T any](f *Folder, name string, open func(fs.FS, string) (T, error)) (none T, err error) {
-	if !filepath.IsLocal(name) {
-		return none, fault.Unsupported("%q lies outside the model's folder; export the model with that file as an asset", name)
-	}
-	name = path.Clean(filepath.ToSlash(name))
-	if !f.onDisk {
-		return open(f.FS, name)
-	}
-	root, err := os.OpenRoot(f.dir)
+// Walk visits all that lies below dir and is not hidden, in the order of the names. It follows a
+// link to a directory, unless that leads back to one of those above.
+func (f *Folder) Walk(dir string, visit func(name string, isDir bool) error) error {
+	info, err := f.Stat(dir)
 	if err != nil {
-		return none, err
+		return err
 	}
-	defer root.Close()
-	if _, err := root.Stat(name); err != nil && f.Has(name) {
-		return none, fault.Unsupported("%q is a link that leaves the model's folder; put a copy of the file there", name)
-	}
-	return open(root.FS(), name)
+	return f.walk(dir, []fs.FileInfo{info}, visit)
 }
 
-func (f *Folder) load(fsys fs.FS, name string) (File, error) {
-	file := File{Name: f.Path(name)}
-	opened, err := fsys.Open(name)
-	if err == nil {
-		defer opened.Close()
-		file.Bytes, file.block, err = f.contents(opened)
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		failure.Path = file.Name
-	}
+func (f *Folder) walk(dir string, above []fs.FileInfo, visit func(name string, isDir bool) error) error {
+	entries, err := fs.ReadDir(f, dir)
 	if err != nil {
-		return File{}, err
+		return err
 	}
-	return file, file.CheckPresent()
-}
-
-func (f *Folder) contents(opened fs.File) ([]byte, *memory.Block, error) {
-	info, err := opened.Stat()
-	if err != nil {
-		return nil, nil, err
-	}
-	native, ok := opened.(*os.File)
-	if !ok || !info.Mode().IsRegular() {
-		data, err := io.ReadAll(opened)
-		return data, nil, err
-	}
-	block, err := memory.Map(native)
-	if err != nil {
-		return nil, nil, err
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.blocks = append(f.blocks, block)
-	return block.Bytes(), block, nil
-}
-
-// Close unmaps every file that was loaded.
-func (f *Folder) Close() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, block := range f.blocks {
-		block.Free()
-	}
-	f.blocks = nil
-	return nil
-}
-
-// A File is the contents of a file, which stay valid until its folder is closed.
-type File struct {
-	Name  string
-	Bytes []byte
-	block *memory.Block // Nil unless the file is mapped.
-}
-
-// Release gives back the memory behind part of the file, if reading can bring it back.
-func (f File) Release(part []byte) {
-	if f.block != nil {
-		memory.Release(part)
-	}
-}
-
-// ReadAhead says whether reading from part of the file should also bring in what lies near.
-func (f File) ReadAhead(part []byte, on bool) {
-	if f.block != nil {
-		memory.ReadAhead(part, on)
-	}
-}
-
-// Text returns the contents as UTF-8, without a byte order mark.
-func (f File) Text() ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Bytes)
-	return text, err
-}
-
-// CheckPresent fails if the file only stands in for one that was never downloaded.
-func (f File) CheckPresent() error {
-	if bytes.HasPrefix(f.Bytes, []byte("version https://git-lfs.github.com/spec/")) {
-		return fault.Corrupt("%s is a Git LFS pointer, not the file itself; run `git lfs pull` in its repository", f.Name)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		name := path.Join(dir, entry.Name())
+		info, err := f.Stat(name)
+		isDir := err == nil && info.IsDir() // Whoever reads a broken link is told what is wrong with it.
+		err = visit(name, isDir)
+		if err == nil && isDir && !slices.ContainsFunc(above, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
+			err = f.walk(name, append(above, info), visit)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
-}
-
-// Damaged reports that the file does not hold what it should.
-func (f File) Damaged(format string, args ...any) error {
-	return fault.Corrupt("%s is damaged or cut short: %w; copy or export the model again", f.Name, fault.Corrupt(format, args...))
 }

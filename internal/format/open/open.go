@@ -2,6 +2,7 @@
 package open
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -29,9 +30,10 @@ func Path(name string, options Options) (format.Source, error) {
 	case err != nil:
 		return nil, explainAbsent(name, err)
 	case info.IsDir():
-		return fromFolder(folder.OnDisk(name), options)
+		return fromFolder(folder.OnDisk(name, options.Files), options)
 	}
-	return fromFile(folder.OnDisk(filepath.Dir(name)), filepath.Base(name), options)
+	dir := folder.OnDisk(filepath.Dir(name), options.Files)
+	return fromFile(dir, filepath.Base(name), dir.LoadNamed, options)
 }
 
 // FS is Path within a file system.
@@ -41,13 +43,17 @@ func FS(fsys fs.FS, name string, options Options) (format.Source, error) {
 	case err != nil:
 		return nil, explainAbsent(name, err)
 	case info.IsDir():
-		return fromFolder(folder.Within(fsys, name), options)
+		return fromFolder(folder.Within(fsys, name, options.Files), options)
 	}
-	return fromFile(folder.Within(fsys, path.Dir(name)), path.Base(name), options)
+	dir := folder.Within(fsys, path.Dir(name), options.Files)
+	return fromFile(dir, path.Base(name), dir.Load, options)
 }
 
-// Bytes opens a model that is a single file. It keeps data, which must not change afterwards.
+// Bytes opens a model that is a single file. Unless the options copy files, data must not change afterwards.
 func Bytes(data []byte, options Options) (format.Source, error) {
+	if options.Files.Copy {
+		data = bytes.Clone(data)
+	}
 	file := folder.File{Name: "the model", Bytes: data}
 	if err := file.CheckPresent(); err != nil {
 		return nil, err
@@ -67,7 +73,7 @@ func explainAbsent(name string, err error) error {
 
 func fromFolder(dir *folder.Folder, options Options) (format.Source, error) {
 	if name := savedModelIn(dir); name != "" {
-		return fromFile(dir, name, options)
+		return fromFile(dir, name, dir.Load, options)
 	}
 	entries, err := fs.ReadDir(dir, ".")
 	if err != nil {
@@ -79,14 +85,14 @@ func fromFolder(dir *folder.Folder, options Options) (format.Source, error) {
 	}
 	version := dir.Sub(latest)
 	if name := savedModelIn(version); name != "" {
-		return fromFile(version, name, options)
+		return fromFile(version, name, version.Load, options)
 	}
 	return nil, fault.Corrupt("%s, the highest version, has no saved_model.pb; finish copying it, or name an earlier version's folder", version.Path("."))
 }
 
 // Resolve returns the highest of a folder's numbered versions if that is what Path opens, and else name.
 func Resolve(name string) string {
-	dir := folder.OnDisk(name)
+	dir := folder.OnDisk(name, folder.Options{})
 	if entries, err := fs.ReadDir(dir, "."); err == nil && savedModelIn(dir) == "" {
 		return filepath.Join(name, highestVersion(dir, entries))
 	}
@@ -104,7 +110,7 @@ func highestVersion(dir *folder.Folder, entries []fs.DirEntry) (latest string) {
 }
 
 func isFolder(dir *folder.Folder, name string) bool {
-	info, err := fs.Stat(dir, name) // Unlike a directory's listing, this follows links.
+	info, err := dir.Sub(name).Stat(".") // A version may be a link: the model's folder is then where it leads.
 	return err == nil && info.IsDir()
 }
 
@@ -117,11 +123,14 @@ func savedModelIn(dir *folder.Folder) string {
 	return ""
 }
 
-func fromFile(dir *folder.Folder, name string, options Options) (source format.Source, err error) {
-	file, err := dir.Load(name)
-	if err == nil {
-		source, err = read(dir, file, options)
-	}
+func fromFile(dir *folder.Folder, name string, load func(name string) (folder.File, error), options Options) (source format.Source, err error) {
+	err = dir.Guard(func() error {
+		file, err := load(name)
+		if err == nil {
+			source, err = read(dir, file, options)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}

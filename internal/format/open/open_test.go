@@ -92,13 +92,6 @@ func TestWaysToNameASavedModel(t *testing.T) {
 	}
 }
 
-func TestAssetsAreReadAtLoadOnly(t *testing.T) {
-	dir := copyOf(t, "scores")
-	model := opened(t, dir)
-	check(t, os.RemoveAll(filepath.Join(dir, "assets")))
-	wantScores(t, model)
-}
-
 func TestTags(t *testing.T) {
 	for want, tags := range map[string][]string{"serve": nil, "train": {"train"}, "serve+gpu": {"gpu", "serve"}} {
 		outputs := must(opened(t, "testdata/tagged", skerry.Tags(tags...)).Run(t.Context(), nil))(t)

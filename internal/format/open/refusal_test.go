@@ -3,7 +3,6 @@ package open_test
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,17 +22,6 @@ func TestAllRefusalsComeAtOnce(t *testing.T) {
 	if got := must(harmless.Run(t.Context(), words))(t)["output_0"].String(); got != "int32[] 2" {
 		t.Errorf("the other signature counts %v words", got)
 	}
-}
-
-func TestAnAssetMayNotLinkOutOfTheFolder(t *testing.T) {
-	dir := copyOf(t, "scores")
-	asset, outside := filepath.Join(dir, assetFile), filepath.Join(t.TempDir(), "words.txt")
-	check(t, os.Rename(asset, outside))
-	if err := os.Symlink(outside, asset); err != nil {
-		t.Skip(err)
-	}
-	_, err := skerry.Open(t.Context(), dir)
-	wantError(t, err, skerry.ErrUnsupported, "link that leaves the model's folder")
 }
 
 // textGraph opens a graph of a float placeholder x and these nodes, in the text format.

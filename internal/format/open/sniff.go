@@ -10,6 +10,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf"
 	"github.com/skerry-ml/skerry/internal/format/tflite"
 	"github.com/skerry-ml/skerry/internal/limits"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
 // headSize is how much of a file decides its format.
@@ -33,8 +34,7 @@ func read(dir *folder.Folder, file folder.File, options Options) (format.Source,
 	if len(file.Bytes) > limits.GraphBytes {
 		return nil, fault.Limit("%s has %d bytes, and the limit for a graph is %d; keep large weights in variables", file.Name, len(file.Bytes), limits.GraphBytes)
 	}
-	head := folder.File{Bytes: file.Bytes[:min(len(file.Bytes), headSize)]}
-	text, _ := head.Text() // A binary file need not decode.
+	text := userfile.Text(file.Bytes[:min(len(file.Bytes), headSize)])
 	switch {
 	case textIRStart.Match(text):
 		return openTextIR(dir, file)

@@ -10,17 +10,14 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
 // textIR is a module as a model. Each of its functions is a signature.
 type textIR struct{ module *ir.Module }
 
 func openTextIR(dir *folder.Folder, file folder.File) (format.Source, error) {
-	text, err := file.Text()
-	if err != nil {
-		return nil, err
-	}
-	module, err := ops.Parse(string(text))
+	module, err := ops.Parse(string(userfile.Text(file.Bytes)))
 	switch {
 	case errors.Is(err, fault.ErrUnsupported):
 		return nil, fault.Unsupported("%s: %v", file.Name, err)
@@ -29,7 +26,7 @@ func openTextIR(dir *folder.Folder, file folder.File) (format.Source, error) {
 	case err != nil:
 		return nil, fault.Corrupt("%s: %v", file.Name, err)
 	}
-	return textIR{module}, dir.Close()
+	return textIR{module}, dir.Drop(file)
 }
 
 func (textIR) Format() string { return "ir" }

@@ -26,6 +26,7 @@ func OpenGraph(dir *folder.Folder, file folder.File, options Options) (format.So
 		return nil, file.Damaged("it holds no nodes")
 	}
 	s := newSource("graphdef", dir, g, options)
+	s.keepNamed(g)
 	s.signatures = sync.OnceValue(s.impliedSignature)
 	if n, err := g.Node(tableInitializer); err == nil {
 		s.initOps = append(s.initOps, n)

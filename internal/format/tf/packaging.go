@@ -20,25 +20,22 @@ type Packaging struct {
 	declared map[string]*pb.Signature
 }
 
-// PackagingOf returns nothing for a source that is no SavedModel. The files last until it is closed.
+// PackagingOf returns nothing for a source that is no SavedModel.
 func PackagingOf(model format.Source) (Packaging, error) {
 	s, _ := model.(*source)
 	if s == nil || s.meta == nil {
 		return Packaging{}, nil
 	}
 	p := Packaging{Tags: s.meta.GetMetaInfoDef().GetTags(), Files: map[string][]byte{}, Trainables: s, declared: s.meta.SignatureDef}
-	load := func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			file, err := s.folder.LoadConfined(name)
-			p.Files[name] = file.Bytes
-			return err
+	for _, name := range s.packaged {
+		contents, err := s.folder.Read(name)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // A link to nothing holds nothing.
+			return p, err
+		} else if err == nil {
+			p.Files[name] = contents
 		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return err
 	}
-	return p, errors.Join(fs.WalkDir(s.folder, "assets", load), fs.WalkDir(s.folder, "assets.extra", load))
+	return p, s.errPackaged
 }
 
 // Regroup makes sparse and ragged tensors of the ports of a signature again, where the model had those.

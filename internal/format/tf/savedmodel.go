@@ -47,6 +47,8 @@ func OpenSavedModel(dir *folder.Folder, file folder.File, options Options) (form
 	if err != nil {
 		return nil, file.Damaged("%v", err)
 	}
+	s.keepAssets()
+	s.keepNamed(g)
 	if meta.SaverDef == nil && meta.ObjectGraphDef == nil {
 		return s, nil
 	}

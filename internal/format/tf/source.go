@@ -22,6 +22,7 @@ const defaultSignature = "serving_default"
 type Options struct {
 	Tags   []string        // Which of a SavedModel's graphs to take. The default is its only one, or "serve".
 	Custom translate.Table // Translations that come before Skerry's own.
+	Files  folder.Options
 }
 
 // A source is an open model of either format.

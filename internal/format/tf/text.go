@@ -7,11 +7,12 @@ import (
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
 // OpenSavedModelText is OpenSavedModel for a saved_model.pbtxt.
 func OpenSavedModelText(dir *folder.Folder, file folder.File, options Options) (format.Source, error) {
-	binary, err := fromText(file, &pb.SavedModel{})
+	binary, err := fromText(dir, file, &pb.SavedModel{})
 	if err != nil {
 		return nil, err
 	}
@@ -20,23 +21,18 @@ func OpenSavedModelText(dir *folder.Folder, file folder.File, options Options) (
 
 // OpenGraphText is OpenGraph for the text format.
 func OpenGraphText(dir *folder.Folder, file folder.File, options Options) (format.Source, error) {
-	binary, err := fromText(file, &pb.Graph{})
+	binary, err := fromText(dir, file, &pb.Graph{})
 	if err != nil {
 		return nil, err
 	}
 	return OpenGraph(dir, binary, options)
 }
 
-// fromText returns the binary form of a file that holds m in the text format.
-func fromText(file folder.File, m proto.Message) (folder.File, error) {
-	binary := folder.File{Name: file.Name}
-	text, err := file.Text()
-	if err == nil {
-		binary.Bytes, err = pb.FromText(text, m)
-	}
+// fromText returns the binary form of a file that holds m in the text format, and frees that file.
+func fromText(dir *folder.Folder, file folder.File, m proto.Message) (folder.File, error) {
+	encoded, err := pb.FromText(userfile.Text(file.Bytes), m)
 	if err != nil {
-		return binary, fault.Corrupt("%s is not in TensorFlow's text format, or is cut short: %v", file.Name, err)
+		return file, fault.Corrupt("%s is not in TensorFlow's text format, or is cut short: %v", file.Name, err)
 	}
-	file.Release(file.Bytes)
-	return binary, nil
+	return folder.File{Name: file.Name, Bytes: encoded}, dir.Drop(file)
 }

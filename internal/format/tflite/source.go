@@ -56,7 +56,7 @@ func Open(dir *folder.Folder, file folder.File, custom translate.Table) (format.
 	s := &source{folder: dir, file: file, model: model, custom: custom}
 	statesRanks := model.StatesRanks()
 	for i := range model.Subgraphs {
-		g, err := newSubgraph(file, &model.Subgraphs[i], i, statesRanks)
+		g, err := s.newSubgraph(&model.Subgraphs[i], i, statesRanks)
 		if err != nil {
 			return nil, err
 		}
@@ -97,6 +97,11 @@ func Bytes(opened format.Source) []byte {
 	}
 	return nil
 }
+
+// Decoded returns the tables of a source that this package opened, with the data of all its files.
+func Decoded(opened format.Source) *schema.Model { return opened.(*source).model }
+
+func (s *source) CheckFiles() error { return s.folder.CheckWhole() }
 
 func (s *source) Format() string { return "tflite" }
 func (s *source) Close() error   { return s.folder.Close() }

@@ -45,18 +45,21 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		kind error
 		text string
 	}{
-		"accelerated":   {fault.ErrUnsupported, "compiled for a Coral Edge TPU"},
-		"custom":        {fault.ErrUnsupported, `"Gain" at node "t1": it is a custom op`},
-		"external":      {fault.ErrUnsupported, "has its data in another file"},
-		"newer_format":  {fault.ErrUnsupported, "version 4 of the .tflite format"},
-		"newer_op":      {fault.ErrUnsupported, `"builtin 999" at node "t1": it is newer than this release`},
-		"newer_type":    {fault.ErrUnsupported, `tensor "t0" holds elements of type 99`},
-		"newer_version": {fault.ErrUnsupported, "its version 9 is newer than the 3 that Skerry knows"},
-		"bad_index":     {fault.ErrCorrupt, "it refers to tensor 7, but has 2"},
-		"out_of_order":  {fault.ErrCorrupt, "is used before anything gives it a value"},
-		"recursive":     {fault.ErrCorrupt, "subgraph 1 calls itself"},
-		"short_buffer":  {fault.ErrCorrupt, "8 bytes do not make a tensor of type float32[3]"},
-		"huge_state":    {fault.ErrLimit, "1073741824 elements"},
+		"accelerated":       {fault.ErrUnsupported, "compiled for a Coral Edge TPU"},
+		"custom":            {fault.ErrUnsupported, `"Gain" at node "t1": it is a custom op`},
+		"external":          {fault.ErrCorrupt, "needs the file external.bin"},
+		"external_outside":  {fault.ErrUnsupported, "lies outside the model's folder"},
+		"external_packed":   {fault.ErrUnsupported, "packed for an accelerator"},
+		"external_unlisted": {fault.ErrCorrupt, "external buffer 1, which it lacks"},
+		"newer_format":      {fault.ErrUnsupported, "version 4 of the .tflite format"},
+		"newer_op":          {fault.ErrUnsupported, `"builtin 999" at node "t1": it is newer than this release`},
+		"newer_type":        {fault.ErrUnsupported, `tensor "t0" holds elements of type 99`},
+		"newer_version":     {fault.ErrUnsupported, "its version 9 is newer than the 3 that Skerry knows"},
+		"bad_index":         {fault.ErrCorrupt, "it refers to tensor 7, but has 2"},
+		"out_of_order":      {fault.ErrCorrupt, "is used before anything gives it a value"},
+		"recursive":         {fault.ErrCorrupt, "subgraph 1 calls itself"},
+		"short_buffer":      {fault.ErrCorrupt, "8 bytes do not make a tensor of type float32[3]"},
+		"huge_state":        {fault.ErrLimit, "1073741824 elements"},
 	} {
 		if err := importBytes(t, sample(t, name), open.Options{}); !errors.Is(err, want.kind) || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("%s: got %v, want %v with %q", name, err, want.kind, want.text)

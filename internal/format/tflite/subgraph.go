@@ -6,7 +6,6 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
-	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
@@ -20,11 +19,15 @@ type subgraph struct {
 	constants []*ir.Constant // A variable's is its first value. Nil for what flows.
 }
 
-func newSubgraph(file folder.File, decoded *schema.Subgraph, index int, statesRanks bool) (*subgraph, error) {
+func (s *source) newSubgraph(decoded *schema.Subgraph, index int, statesRanks bool) (*subgraph, error) {
 	g := &subgraph{Subgraph: decoded, index: index, names: uniqueNames(decoded)}
 	for i := range g.Tensors {
 		t := &g.Tensors[i]
-		c, err := constantOf(file, t)
+		file, err := s.locate(t)
+		var c *ir.Constant
+		if err == nil {
+			c, err = constantOf(file, t)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("tensor %q: %w", g.names[i], err)
 		}

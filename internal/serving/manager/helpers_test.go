@@ -50,7 +50,7 @@ func newRig(t *testing.T, changes ...func(*manager.Options)) *rig {
 		},
 		Checks: []admission.Check{admission.Memory(r.budget)},
 		Stores: map[string]storage.Opener{"watched": func(context.Context, string) (storage.Store, error) {
-			return watched{storage.Local(r.base), r}, nil
+			return watched{storage.Local(r.base, false), r}, nil
 		}},
 		CacheDir: r.cache, Poll: time.Millisecond, Settle: time.Millisecond,
 	}

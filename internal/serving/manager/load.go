@@ -151,7 +151,7 @@ func (w *watcher) localCopy(ctx context.Context, v storage.Version, h *Handle) (
 
 func (m *Manager) open(ctx context.Context, source Source) (_ servable.Servable, err error) {
 	defer servable.Contain(&err)
-	if err := storage.Verify(ctx, source.Dir); err != nil {
+	if err := storage.Verify(ctx, source.Dir, m.options.FollowLinks); err != nil {
 		return nil, err
 	}
 	if err := m.loads.Acquire(ctx, 1); err != nil {

@@ -29,8 +29,9 @@ type Options struct {
 	// Roots are where Reload may name base paths, besides those that Configure was given.
 	Roots []string
 
-	CacheDir string // Where versions are copied to.
-	NoCopy   bool   // Local versions are served from where they lie.
+	CacheDir    string // Where versions are copied to.
+	NoCopy      bool   // Local versions are served from where they lie.
+	FollowLinks bool   // Links may lead out of a local version's folder.
 
 	Poll          time.Duration // Between looks at a base path. With 0, one is enough.
 	Settle        time.Duration // How long files must have been left alone to count as whole.

@@ -144,7 +144,7 @@ func (w *watcher) openStore(ctx context.Context) (storage.Store, error) {
 	if scheme, _, remote := strings.Cut(w.config.BasePath, "://"); remote {
 		return w.manager.options.Stores[scheme](ctx, w.config.BasePath)
 	}
-	return storage.Local(w.config.BasePath), nil
+	return storage.Local(w.config.BasePath, w.manager.options.FollowLinks), nil
 }
 
 // address returns where a version's folder lies, as the user would write it.

@@ -13,11 +13,11 @@ import (
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/fault"
-	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/serving/api"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
 	"github.com/skerry-ml/skerry/internal/serving/servable"
 	"github.com/skerry-ml/skerry/internal/tensorio"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
 // A body's buffer grows as the body comes, so that a client which only announces one holds little.
@@ -95,10 +95,7 @@ func decompressed(body io.Reader, encoding string) (reader io.Reader, err error)
 
 // members returns a scanner at each of these keys of the object that a body starts with, or nil for one that is absent.
 func members(body []byte, allow servable.Allowance, keys ...string) ([]*tensorio.Scanner, error) {
-	text, err := folder.File{Bytes: body}.Text()
-	if err != nil {
-		return nil, fault.Invalid("the request's body is not text: %v", err)
-	}
+	text := userfile.Text(body)
 	s := tensorio.Scanner{Text: unsafe.String(unsafe.SliceData(text), len(text)), Strict: true, Allow: allow}
 	return s.Members(keys...)
 }

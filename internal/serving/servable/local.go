@@ -53,7 +53,7 @@ type entry struct {
 
 // Load loads the version in dir, and warms it up. It fails if the default signature cannot run.
 func Load(ctx context.Context, dir string, options Options) (Servable, error) {
-	files := folder.OnDisk(dir)
+	files := folder.OnDisk(dir, options.Engine.Files)
 	defer files.Close()
 	name, err := modelFile(files, options.PreferLite)
 	if err != nil {
@@ -82,7 +82,8 @@ func modelFile(files *folder.Folder, preferLite bool) (string, error) {
 		names = slices.Insert(names, 0, liteFile)
 	}
 	if i := slices.IndexFunc(names, files.Has); i >= 0 {
-		return names[i], nil
+		_, err := files.Stat(names[i]) // Opening it by name would follow a link to anywhere.
+		return names[i], err
 	}
 	return "", fault.Corrupt("the version's folder has neither %s nor %s; finish copying it, or export the model straight into it", savedModelFile, liteFile)
 }

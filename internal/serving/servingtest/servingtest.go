@@ -33,7 +33,7 @@ func Repository(t testing.TB, name string) string {
 	t.Helper()
 	dir, err := os.Getwd()
 	Check(t, err)
-	for !folder.OnDisk(dir).Has("go.mod") && dir != filepath.Dir(dir) {
+	for !folder.OnDisk(dir, folder.Options{}).Has("go.mod") && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 	}
 	return filepath.Join(dir, name)
@@ -44,7 +44,7 @@ func Repository(t testing.TB, name string) string {
 func WriteRanker(t testing.TB, dir string, mark int) {
 	t.Helper()
 	const objectsKey, weightsKey = "_CHECKPOINTABLE_OBJECT_GRAPH", "weights/.ATTRIBUTES/VARIABLE_VALUE"
-	original := folder.OnDisk(Repository(t, "testdata/ranker"))
+	original := folder.OnDisk(Repository(t, "testdata/ranker"), folder.Options{})
 	defer original.Close()
 	graph, err := original.Load("saved_model.pb")
 	Check(t, err)

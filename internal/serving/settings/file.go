@@ -2,10 +2,7 @@ package settings
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/encoding/prototext"
@@ -15,34 +12,17 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/skerry-ml/skerry/internal/fault"
-	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/limits"
+	"github.com/skerry-ml/skerry/internal/userfile"
 )
-
-// maxFileSize is the size of the largest file of settings.
-const maxFileSize = 16 << 20
-
-// A lone carriage return would not end a comment, which would then hide the rest of the file.
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // ReadProto fills m from a file in protobuf's text format. An unknown field is an error.
 func ReadProto(path string, m proto.Message) error {
-	opened, err := os.Open(path)
+	data, err := userfile.ReadAtMost(path, limits.SettingsBytes)
 	if err != nil {
 		return err
 	}
-	defer opened.Close()
-	data, err := io.ReadAll(io.LimitReader(opened, maxFileSize+1))
-	if err != nil {
-		return err
-	}
-	if len(data) > maxFileSize {
-		return fault.Limit("%s is larger than %d MiB, so it is no file of settings", path, maxFileSize>>20)
-	}
-	text, err := folder.File{Bytes: data}.Text()
-	if err == nil {
-		err = prototext.Unmarshal([]byte(lineEnds.Replace(string(text))), m)
-	}
-	if err != nil {
+	if err := prototext.Unmarshal(userfile.Text(data), m); err != nil {
 		return fault.Invalid(`cannot read %s: %w; write protobuf's text format, as in name: "value", `+
 			`with plain quotes and spaces, and / in paths`, path, err)
 	}

@@ -42,10 +42,10 @@ func TestEveryChecksumIsVerified(t *testing.T) {
 	defer shard.Close()
 	const size = 68 << 20 // Of a table of zeros, which loading leaves unchecked.
 	check(t, shard.Truncate(size))
-	check(t, storage.Verify(t.Context(), dir))
+	check(t, storage.Verify(t.Context(), dir, false))
 	_, err = shard.WriteAt([]byte{1}, size-1)
 	check(t, err)
-	if err := storage.Verify(t.Context(), dir); !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "fails its checksum") {
+	if err := storage.Verify(t.Context(), dir, false); !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "fails its checksum") {
 		t.Errorf("got %v, want a failed checksum", err)
 	}
 }
@@ -57,12 +57,12 @@ func TestAWriteShowsThoughItsTimeIsSetBack(t *testing.T) {
 	servingtest.WriteRanker(t, dir, 1)
 	info, err := os.Stat(filepath.Join(dir, servingtest.Shard))
 	check(t, err)
-	before, err := storage.Local(base).Files(t.Context(), "1")
+	before, err := storage.Local(base, false).Files(t.Context(), "1")
 	check(t, err)
 	servingtest.Eventually(t, "the listing to differ", func() bool { // The clock of a file system is coarse.
 		servingtest.Damage(t, dir)
 		check(t, os.Chtimes(filepath.Join(dir, servingtest.Shard), info.ModTime(), info.ModTime()))
-		after, err := storage.Local(base).Files(t.Context(), "1")
+		after, err := storage.Local(base, false).Files(t.Context(), "1")
 		return err == nil && !slices.Equal(before, after)
 	})
 }
@@ -70,29 +70,37 @@ func TestAWriteShowsThoughItsTimeIsSetBack(t *testing.T) {
 func TestLinks(t *testing.T) {
 	needUnix(t)
 	blobs, base := t.TempDir(), t.TempDir()
+	servingtest.WriteRanker(t, filepath.Join(base, "1", "..data"), 1)
 	servingtest.WriteRanker(t, blobs, 1)
-	check(t, os.MkdirAll(filepath.Join(base, "1", "assets"), 0o755))
-	link := func(target, name string) {
-		check(t, os.Symlink(filepath.Join(blobs, target), filepath.Join(base, "1", name)))
+	link := func(target, name string) { check(t, os.Symlink(target, filepath.Join(base, "1", name))) }
+	wantFiles := func(followLinks bool, want ...string) {
+		t.Helper()
+		store, cache := storage.Local(base, followLinks), storage.NewCache(t.TempDir())
+		defer cache.Close()
+		files, err := store.Files(t.Context(), "1")
+		check(t, err)
+		var names []string
+		for _, file := range files {
+			names = append(names, file.Name)
+		}
+		if want = append(want, "saved_model.pb", servingtest.Shard, "variables/variables.index"); !slices.Equal(names, want) {
+			t.Errorf("got %q, want %q", names, want)
+		}
+		_, err = cache.Copy(t.Context(), store, "1", files)
+		check(t, err)
 	}
-	link("saved_model.pb", "saved_model.pb")
-	link("variables", "variables")
-	link("saved_model.pb", "notes.txt")
-	check(t, os.WriteFile(filepath.Join(base, "1", ".DS_Store"), nil, 0o644))
+	link("..data/saved_model.pb", "saved_model.pb")
+	link(filepath.Join(base, "1", "..data", "variables"), "variables")
+	link(filepath.Join(blobs, "saved_model.pb"), "notes.txt")
+	link("nothing", "readme.txt")
+	wantFiles(false)
 
-	files, err := storage.Local(base).Files(t.Context(), "1")
-	check(t, err)
-	var names []string
-	for _, file := range files {
-		names = append(names, file.Name)
+	check(t, os.Remove(filepath.Join(base, "1", "variables")))
+	link(filepath.Join(blobs, "variables"), "variables")
+	if _, err := storage.Local(base, false).Files(t.Context(), "1"); !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "--follow-links") {
+		t.Errorf("variables that link outside give %v", err)
 	}
-	if want := []string{"saved_model.pb", servingtest.Shard, "variables/variables.index"}; !slices.Equal(names, want) {
-		t.Errorf("got %q, want %q", names, want)
-	}
-	link("saved_model.pb", "assets/words.txt")
-	if _, err := storage.Local(base).Files(t.Context(), "1"); !errors.Is(err, fault.ErrUnsupported) {
-		t.Errorf("an asset that links outside gives %v", err)
-	}
+	wantFiles(true, "notes.txt")
 }
 
 func TestACopyThatFailsLeavesNothing(t *testing.T) {

@@ -43,9 +43,9 @@ func newLease(pool *Pool, first *process) *lease {
 	return l
 }
 
-// Load takes only the tags of options.Engine. The rest came with the worker.
+// Load takes only the tags and the file options of options.Engine. The rest came with the worker.
 func (l *lease) Load(ctx context.Context, dir string, options servable.Options) (servable.Servable, error) {
-	l.version = version{Dir: dir, Tags: options.Engine.Tags, PreferLite: options.PreferLite, ProveRows: options.ProveRows, WarmUps: options.WarmUps}
+	l.version = version{Dir: dir, Tags: options.Engine.Tags, Files: options.Engine.Files, PreferLite: options.PreferLite, ProveRows: options.ProveRows, WarmUps: options.WarmUps}
 	worker := l.current.Load()
 	answer, err := worker.call(ctx, request{Verb: load, Version: l.version})
 	if ctx.Err() != nil { // It may be stuck.

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
 	"github.com/skerry-ml/skerry/internal/serving/servable"
 	"github.com/skerry-ml/skerry/tensor"
@@ -30,6 +31,7 @@ type request struct {
 type version struct {
 	Dir                   string
 	Tags                  []string
+	Files                 folder.Options
 	PreferLite, ProveRows bool
 	WarmUps               int
 }

@@ -104,7 +104,7 @@ func (w *worker) run(ctx context.Context, r request) (flatTensors, error) {
 
 func (w *worker) loadOptions(v version) servable.Options {
 	o := w.options
-	config := engine.Config{Device: o.Device, Replicas: o.Replicas, Threads: o.Threads, MaxMemory: o.MaxMemory, NoWinograd: o.NoWinograd, Tags: v.Tags}
+	config := engine.Config{Device: o.Device, Replicas: o.Replicas, Threads: o.Threads, MaxMemory: o.MaxMemory, NoWinograd: o.NoWinograd, Tags: v.Tags, Files: v.Files}
 	w.offerGPU(&config, o.Precision)
 	return servable.Options{Engine: config, PreferLite: v.PreferLite, ProveRows: v.ProveRows, WarmUps: v.WarmUps}
 }

@@ -30,6 +30,7 @@ func Write(prefix string, tensors map[string]*ir.Constant) error {
 	if err != nil {
 		return err
 	}
+	defer file.Close()
 	shard, index := &shardWriter{Writer: bufio.NewWriter(file)}, &tableWriter{}
 	add := func(key string, m proto.Message) {
 		encoded, _ := proto.Marshal(m) // These hold only numbers.

@@ -24,7 +24,7 @@ func TestWrittenTensorsReadBack(t *testing.T) {
 	if err := Write(filepath.Join(dir, "saved"), tensors); err != nil {
 		t.Fatal(err)
 	}
-	files := folder.OnDisk(dir)
+	files := folder.OnDisk(dir, folder.Options{})
 	defer files.Close()
 	read, err := Open("saved", files.Load)
 	if err != nil {

@@ -20,6 +20,11 @@ func Read(data []byte) (*Model, error) {
 	if err != nil {
 		return nil, fault.Corrupt("the .tflite file is damaged: %v", err)
 	}
+	return FromDecoded(decoded, data)
+}
+
+// FromDecoded is Read for a file whose tables have been decoded.
+func FromDecoded(decoded *schema.Model, data []byte) (_ *Model, err error) {
 	m := &Model{Description: decoded.Description, Metadata: each(decoded.Metadata, func(e schema.Metadata) Metadata { return Metadata(e) })}
 	statesRanks := decoded.StatesRanks()
 	for _, g := range decoded.Subgraphs {
@@ -61,6 +66,9 @@ func readSubgraph(decoded schema.Subgraph, statesRanks bool) (*Subgraph, error) 
 	for i, t := range decoded.Tensors {
 		if t.Unreadable != "" {
 			return nil, fault.Unsupported("tensor %q %s", t.Name, t.Unreadable)
+		}
+		if t.External != nil {
+			return nil, fault.Unsupported("tensor %q has its data in another file", t.Name)
 		}
 		*at(i) = readTensor(t, statesRanks, at)
 	}

@@ -51,8 +51,9 @@ func Is(data []byte) bool { return len(data) >= 8 && string(data[4:8]) == Identi
 // A decoder holds the lists that other tables index into.
 type decoder struct {
 	*reader
-	buffers [][]byte
-	opCodes []OpCode
+	buffers  [][]byte
+	opCodes  []OpCode
+	external map[int]*External
 }
 
 // Decode reads a file. An error means that it is damaged.
@@ -61,6 +62,7 @@ func Decode(data []byte) (*Model, error) {
 	root := d.tableAt(0)
 	d.buffers = tables(root, modelBuffers, func(t table) []byte { return payload(t, bufferData, bufferOffset, bufferSize) })
 	d.opCodes = tables(root, modelOpCodes, decodeOpCode)
+	d.external = d.externals(root)
 	m := &Model{
 		Version:     root.int32(modelVersion),
 		Description: root.text(modelDescription),
@@ -146,6 +148,11 @@ func (d *decoder) tensor(t table) Tensor {
 	if buffer := t.int32(tensorBuffer); buffer != 0 {
 		x.Data = entry(d, "buffer", d.buffers, buffer)
 	}
+	if id := t.int32(tensorExternalBuffer); id != 0 {
+		if x.External = d.external[id]; x.External == nil {
+			d.fail("tensor %q refers to external buffer %d, which it lacks", x.Name, uint32(id))
+		}
+	}
 	if t.field(tensorSparsity) != 0 {
 		x.Sparsity = decodeSparsity(t.table(tensorSparsity))
 	}
@@ -157,8 +164,8 @@ func (d *decoder) tensor(t table) Tensor {
 	switch details := quant.table(quantDetails + 1); {
 	case x.Element.DType == 0 && x.Element.Kind == ir.Tensor:
 		x.Unreadable = "holds " + x.Element.Name
-	case t.int32(tensorExternalBuffer) != 0:
-		x.Unreadable = "has its data in another file"
+	case x.External != nil && x.External.IsPacked:
+		x.Unreadable = "has its data packed for an accelerator"
 	case quant.int8(quantDetails) == blockwiseDetails:
 		x.Blocks = &Blocks{details.int32(blocksScales), max(details.int32(blocksZeroPoints), Absent), details.int32(blocksSize)}
 	case quant.int8(quantDetails) != 0:

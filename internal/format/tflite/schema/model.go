@@ -54,6 +54,7 @@ type Tensor struct {
 	HasRank    bool  // It tells a scalar from a tensor of any rank. Older files never set it.
 	IsVariable bool
 	Data       []byte
+	External   *External // Where the data lies, if that is yet to be loaded from another file.
 	Quant      *ir.Quantization
 	Blocks     *Blocks
 	Min, Max   []float32 // The range that a converter saw. No kernel reads it.
