@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import signal
 import socket
 import subprocess
 import time
@@ -29,7 +30,7 @@ def free_ports() -> tuple[int, int]:
 
 
 @contextlib.contextmanager
-def serving(skerry: list[str], *flags: str) -> Iterator[Server]:
+def serving(skerry: list[str], *flags: str, stop: signal.Signals = signal.SIGTERM) -> Iterator[Server]:
     """Yield a server once it is ready. Afterwards it must drain, and exit with 0."""
     grpc_port, rest_port = free_ports()
     fixed = ["--host=127.0.0.1", f"--port={grpc_port}", f"--rest_api_port={rest_port}", "--settle=0", "--log-level=warn"]
@@ -39,7 +40,7 @@ def serving(skerry: list[str], *flags: str) -> Iterator[Server]:
             await_ready(server, process)
             yield server
         finally:
-            process.terminate()
+            process.send_signal(stop)
     if process.returncode != 0:
         raise SystemExit(f"the server exited with {process.returncode}")
 
