@@ -143,6 +143,11 @@ def output_waits_for_a_slow_pipe(p: Platform) -> None:
     expect(process.returncode == 0 and len(text) > 1 << 18 and text.rstrip().endswith("}"), f"it printed {len(text)} characters")
 
 
+def bench_times_a_short_run(p: Platform) -> None:
+    times = json.loads(p.succeed("bench", p.corpus / HALF_PLUS_TWO / "model", "--seconds=0.1", "--json"))
+    expect(times["min_ms"] > 0, f"the clock is too coarse: {times}")
+
+
 def timeouts_stop_every_stage(p: Platform) -> None:
     loop, product = p.write("loop.ir", ENDLESS_LOOP), p.write("product.ir", LONG_PRODUCT.format(size=10000, first="x"))
     stages: dict[str, list[str | Path]] = {
@@ -170,14 +175,16 @@ def serve_answers_and_keeps_time(p: Platform) -> None:
     shutil.copytree(case / "model", versions / "1")
     batching = p.write("batching.txt", "max_batch_size {value: 8} batch_timeout_micros {value: 50000}")
     copies = p.scratch / "copies"
+    abandoned = shutil.copytree(case / "model", copies / "skerry-versions-1" / "1")
     flags = "--enable_batching", f"--batching_parameters_file={batching}", f"--cache-dir={copies}"
     with p.serve("--model_name=m", f"--model_base_path={versions}", *flags) as server:
         reason = check.array_mismatch(predict(server, x), y, 1e-4)  # Only the timer ends a batch of one.
         expect(reason is None, reason)
-        first_copies = list(copies.glob("*/*"))
+        expect(p.wazero or not abandoned.exists(), "a dead server's copy is still there")
+        (first_copy,) = set(copies.glob("*/*")) - {abandoned}
         shutil.copytree(case / "model", p.scratch / "2").rename(versions / "2")
         end = time.monotonic() + PATIENCE_SECONDS
-        while first_copies[0].exists():  # No request wakes the server meanwhile.
+        while first_copy.exists():  # No request wakes the server meanwhile.
             expect(time.monotonic() < end, "version 2 never took the place of version 1")
             time.sleep(0.1)
         reason = check.array_mismatch(predict(server, x, "/versions/2"), y, 1e-4)
@@ -206,6 +213,7 @@ CHECKS = (
     each_format_runs,
     convert_replaces_files_and_folders,
     output_waits_for_a_slow_pipe,
+    bench_times_a_short_run,
     timeouts_stop_every_stage,
     serve_answers_and_keeps_time,
     serve_answers_during_an_endless_run,

@@ -14,6 +14,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -139,11 +140,11 @@ func (m *measurement) timeRuns(ctx context.Context, run func(context.Context) er
 func repeat(ctx context.Context, run func(context.Context) error, span time.Duration) ([]time.Duration, error) {
 	var times []time.Duration
 	for start := time.Now(); len(times) == 0 || time.Since(start) < span && len(times) < maxRuns; {
-		before := time.Now()
+		before := platform.Now()
 		if err := run(ctx); err != nil {
 			return nil, err
 		}
-		times = append(times, time.Since(before))
+		times = append(times, platform.Since(before))
 	}
 	return times, nil
 }

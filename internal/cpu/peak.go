@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // A Peak is the most that one core does in a nanosecond.
@@ -46,9 +47,9 @@ func MeasurePeak() Peak {
 func quickest(tries int, try func()) float64 {
 	best := time.Hour
 	for range tries {
-		start := time.Now()
+		start := platform.Now()
 		try()
-		best = min(best, time.Since(start))
+		best = min(best, platform.Since(start))
 	}
 	return float64(max(best, 1))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/pool"
 	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -93,13 +94,13 @@ func (r *runner) runSteps(profile func(exec.StepTiming)) error {
 		}
 		var start time.Time
 		if profile != nil {
-			start = time.Now()
+			start = platform.Now()
 		}
 		if err := r.runStep(s); err != nil {
 			return s.blame(err)
 		}
 		if profile != nil {
-			profile(s.timing(time.Since(start)))
+			profile(s.timing(platform.Since(start)))
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -69,7 +70,7 @@ func (h *hostCall) run(w *Workspace) error {
 	h.workspace = w
 	h.frame.load(h.args, h.step.args)
 	if w.run.Profile != nil && len(h.regions) == 0 && h.step.op.Code != ops.CallFunc {
-		defer h.report(time.Now())
+		defer h.report(platform.Now())
 	}
 	results, err := h.evaluator.Evaluate(h.args)
 	if err != nil {
@@ -80,7 +81,7 @@ func (h *hostCall) run(w *Workspace) error {
 
 func (h *hostCall) report(start time.Time) {
 	op := h.step.op
-	timing := StepTiming{Kernel: "host " + string(op.Code), Sources: []string{op.Source}, Elapsed: time.Since(start)}
+	timing := StepTiming{Kernel: "host " + string(op.Code), Sources: []string{op.Source}, Elapsed: platform.Since(start)}
 	if len(op.Results) > 0 {
 		timing.Kernel += fmt.Sprint(" ", op.Result().Type)
 	}

@@ -1,4 +1,4 @@
-// Package platform bridges what differs where addresses have 32 bits, and where goroutines share one thread.
+// Package platform bridges what differs where addresses have 32 bits, goroutines share one thread, or the clock is coarse.
 package platform
 
 import "math"

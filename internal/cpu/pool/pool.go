@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // spinLimit is how long an idle worker keeps looking for work. Waking one costs more than most
@@ -88,10 +90,10 @@ func (w *worker) serve() {
 }
 
 func (w *worker) workUntilIdle() {
-	for since := time.Now(); time.Since(since) < spinLimit; runtime.Gosched() {
+	for since := platform.Now(); platform.Since(since) < spinLimit; runtime.Gosched() {
 		for range spinsPerYield {
 			if w.work() {
-				since = time.Now()
+				since = platform.Now()
 			}
 		}
 	}

@@ -104,18 +104,13 @@ func (c *Cache) create() error {
 	if c.folder, err = os.Open(dir); err != nil {
 		return err
 	}
-	tryLock(c.folder) // Where there are no locks, no cache counts as abandoned.
+	lock(c.folder)
 	return nil
 }
 
 // removeIfAbandoned removes the cache of a server that was killed. An empty one may not be locked yet.
 func removeIfAbandoned(dir string) {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return
-	}
-	defer folder.Close()
-	if copies, _ := folder.Readdirnames(1); len(copies) > 0 && tryLock(folder) {
+	if copies, _ := os.ReadDir(dir); len(copies) > 0 && isUnlocked(dir) {
 		_ = os.RemoveAll(dir) // It may be another user's.
 	}
 }

@@ -1,4 +1,4 @@
-//go:build !unix
+//go:build !unix && !windows
 
 package storage
 
@@ -9,4 +9,7 @@ import (
 
 func changeTime(_ string, info fs.FileInfo) int64 { return info.ModTime().UnixNano() }
 
-func tryLock(*os.File) bool { return false }
+func lock(*os.File) {}
+
+// isUnlocked cannot tell where there are no locks, so no cache counts as abandoned.
+func isUnlocked(string) bool { return false }

@@ -18,7 +18,18 @@ func changeTime(name string, info fs.FileInfo) int64 {
 	return stat.Ctim.Nano()
 }
 
-// tryLock reports whether this process now has the folder to itself, until it closes it or ends.
+// lock marks a folder as in use, until this process closes it or ends.
+func lock(folder *os.File) { tryLock(folder) }
+
+func isUnlocked(dir string) bool {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	return tryLock(folder)
+}
+
 func tryLock(folder *os.File) bool {
 	return unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
 }
