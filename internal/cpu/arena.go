@@ -3,7 +3,6 @@ package cpu
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/memory"
@@ -15,11 +14,10 @@ const cacheLine = 64
 type buffer struct {
 	base   int // Which of a runner's addresses it counts from. The arena's is 0.
 	offset int
+	bytes  int
 	window int // If not 0, it is only ever in this window of a worker's scratch memory.
 
-	// In the arena.
-	bytes       int
-	first, last int // The steps that use it; first is -1 until one does.
+	first, last int // The steps that use it, if it is in the arena; first is -1 until one does.
 }
 
 func (b *buffer) touch(step int) {
@@ -30,21 +28,26 @@ func (b *buffer) touch(step int) {
 }
 
 // outsideBuffer returns the next buffer that is not in the arena.
-func (l *lowering) outsideBuffer() *buffer {
-	l.bases++
-	return &buffer{base: l.bases - 1}
+func (l *lowering) outsideBuffer(bytes int) *buffer {
+	b := &buffer{base: len(l.outside) + 1, bytes: bytes}
+	l.outside = append(l.outside, b)
+	return b
+}
+
+// outsideView returns the next argument or result.
+func (l *lowering) outsideView(v *ir.Value) view {
+	return viewOf(l.outsideBuffer(count(v)*v.Type.DType.Size()), v.Type)
 }
 
 // loadedBuffer returns a buffer that load will provide, once, before the first run.
-func (l *lowering) loadedBuffer(load func() (loaded, error)) *buffer {
+func (l *lowering) loadedBuffer(bytes int, load func() (loaded, error)) *buffer {
 	l.loaders = append(l.loaders, load)
-	return l.outsideBuffer()
+	return l.outsideBuffer(bytes)
 }
 
-func (l *lowering) constantBuffer(c *ir.Constant) *buffer {
-	return l.loadedBuffer(func() (loaded, error) {
-		return loaded{at: unsafe.Pointer(unsafe.SliceData(c.Tensor().Bytes())), owner: c}, nil
-	})
+func (l *lowering) constantView(v *ir.Value) view {
+	c := v.Constant
+	return viewOf(l.loadedBuffer(count(v)*v.Type.DType.Size(), func() (loaded, error) { return loaded{c.Tensor().Bytes(), c}, nil }), v.Type)
 }
 
 // layOut gives each buffer an offset, so that those in use at one time do not overlap, and returns

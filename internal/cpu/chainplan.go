@@ -80,7 +80,7 @@ func (l *lowering) stages() []stage {
 		// A small step may stand between two uses of a large result, as a gate's do.
 		if job, ok := s.job.(linedJob); ok && (s.bytes > int64(l.cacheBytes/16) || i < largeUntil) {
 			s.linedJob, s.lining = job, job.lining()
-			if result := s.result.buffer; result.bytes > l.cacheBytes {
+			if result := s.result.buffer; result.base == 0 && result.bytes > l.cacheBytes {
 				largeUntil = max(largeUntil, result.last)
 			}
 			for _, v := range s.views {

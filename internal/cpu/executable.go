@@ -17,9 +17,9 @@ import (
 type executable struct {
 	steps       []step
 	arenaSize   int
-	scratchSize int      // Each worker has as much. The first one's comes after the arena.
-	bases       int      // The arena, then arguments, results and constants.
-	constants   []loaded // In the order of their bases.
+	scratchSize int       // Each worker has as much. The first one's comes after the arena.
+	outside     []*buffer // The arguments, the results and then the constants. Their bases follow the arena's.
+	constants   []loaded
 	references  []*referenceJob
 	parallel    bool // Some step is worth sharing among threads.
 }
@@ -48,6 +48,8 @@ const (
 	smallestTask = 2 * time.Microsecond
 	// Generated code cannot be preempted, and cancellation is noticed between tasks.
 	longestTask = 100 * time.Microsecond
+	// Where one unit would take far longer than a task, these keep each of its calls to about a millisecond.
+	mostProducts, mostStreamed = 64 << 20, 8 << 20
 	// More than one task each evens out threads that run at different speeds.
 	tasksPerThread = 8
 )
@@ -85,6 +87,9 @@ func (s *step) timing(elapsed time.Duration) exec.StepTiming {
 
 // link lays the arena out and loads the constants, which is where a model's loading time goes.
 func (l *lowering) link(ctx context.Context) (exec.Executable, error) {
+	if l.outOfBounds != nil {
+		return nil, l.outOfBounds
+	}
 	l.chain()
 	l.arenaSize = layOut(l.buffers)
 	for _, s := range l.steps {
@@ -109,21 +114,28 @@ type loading struct {
 }
 
 func (l *loading) Do(_, i int) (err error) {
-	if err = l.ctx.Err(); err == nil {
-		l.constants[i], err = l.loaders[i]()
+	if err = l.ctx.Err(); err != nil {
+		return err
 	}
-	return err
+	if l.constants[i], err = l.loaders[i](); err != nil {
+		return err
+	}
+	return l.bufferOfConstant(i).checkSize(len(l.constants[i].bytes))
+}
+
+func (e *executable) bufferOfConstant(i int) *buffer {
+	return e.outside[len(e.outside)-len(e.constants)+i]
 }
 
 func (e *executable) ArenaSize() int { return e.arenaSize + e.scratchSize }
 
 func (e *executable) Bind(arena []byte) exec.Runner {
-	r := &runner{executable: e, addresses: make([]unsafe.Pointer, e.bases)}
+	r := &runner{executable: e, addresses: make([]unsafe.Pointer, 1+len(e.outside))}
 	r.addresses[0] = unsafe.Pointer(unsafe.SliceData(arena))
 	for i, constant := range e.constants {
-		r.addresses[e.bases-len(e.constants)+i] = constant.at
+		r.addresses[e.bufferOfConstant(i).base] = unsafe.Pointer(unsafe.SliceData(constant.bytes))
 	}
-	r.workers = []*worker{{runner: r, scratch: arena[e.arenaSize:]}}
+	r.workers = []*worker{{runner: r, scratch: arena[e.arenaSize:e.ArenaSize():len(arena)]}}
 	for _, job := range e.references {
 		r.calls = append(r.calls, job.bind(r.workers[0]))
 	}

@@ -58,7 +58,7 @@ func (l *lowering) depthwiseFilter(out, x, y view, w ops.Window) {
 
 	var b formula.Builder
 	added := b.Finish(b.Apply(simd.Add, b.Accumulator(), b.Operand(0, simd.Word)), formula.PerElement, simd.Word)
-	job := &depthwiseFilterJob{output: newOutput(added, parts, parts), x: x, y: y, window: w, lines: lines}
+	job := &depthwiseFilterJob{output: newOutput(added, parts, parts), x: x, y: y, window: w, lines: lines, longest: ceilDiv(mostStreamed/floatSize, 2*channels)}
 	job.kernel = l.kernels.Kernel(kernel.Dots{}, added, channels)
 	l.add(step{kernel: "depthwise_filter", job: job, units: bands, flops: 2 * products}, parts, x, y)
 	l.reduceColumns(simd.Add, newOutput(unchanged, out.split(1, out.count())), parts.split(1, bands, out.count()))
@@ -67,10 +67,16 @@ func (l *lowering) depthwiseFilter(out, x, y view, w ops.Window) {
 // A depthwiseFilterJob's units are bands of y's lines.
 type depthwiseFilterJob struct {
 	output
-	x, y   view
-	window ops.Window
-	lines  int
-	kernel *kernel.Kernel
+	x, y    view
+	window  ops.Window
+	lines   int
+	longest int // The most pixels in one call.
+	kernel  *kernel.Kernel
+}
+
+func (j *depthwiseFilterJob) walks() []view {
+	pixelBytes := j.columns() * floatSize
+	return append(j.output.walks(), j.x.slice(0, 0, 1, j.y.shape[0]).walkedAs(j.x.dim(2), pixelBytes), j.y.walkedDensely(j.lines, j.y.dim(2), pixelBytes))
 }
 
 func (j *depthwiseFilterJob) do(w *worker, from, to int) error {
@@ -112,7 +118,8 @@ func (j *depthwiseFilterJob) addLine(w *worker, band, tapLine, xOffset, yOffset 
 		shift := tap*j.window.Dilations[last] - j.window.Before[last]
 		first, _ := divide(max(-shift, 0)+stride-1, stride)
 		end, _ := divide(max(j.x.dim(2)-shift, 0)+stride-1, stride)
-		if w.Depth = min(end, j.y.dim(2)) - first; w.Depth > 0 {
+		for end = min(end, j.y.dim(2)); first < end; first += w.Depth {
+			w.Depth = min(end-first, j.longest)
 			j.aim(w, band, tapLine*size+tap, 0)
 			w.A = kernel.Matrix{At: w.at(&j.x, xOffset+(first*stride+shift)*j.x.stride(2)), Stride: stride * j.x.stride(2)}
 			w.B = kernel.Matrix{At: w.at(&j.y, yOffset+first*j.y.stride(2)), Stride: j.y.stride(2)}

@@ -50,11 +50,10 @@ func (l *lowering) gather(op *ir.Op) (view, bool) {
 func (l *lowering) pick(out, x view, at indices, batchAxes, axis int) {
 	job := &gatherJob{
 		table: l.dense(x), indices: at, out: out, rowBytes: product(x.shape[axis+1:]) * x.size,
-		tables: product(x.shape[batchAxes:axis]), picks: at.count() / product(x.shape[:batchAxes]),
+		allTables: product(x.shape[:axis]), tables: product(x.shape[batchAxes:axis]), picks: at.count() / product(x.shape[:batchAxes]),
 	}
-	rowsRead := job.table
-	rowsRead.shape, rowsRead.strides = out.shape, out.strides // Its cost is not the whole table's.
-	l.add(step{kernel: "gather", job: job, units: product(x.shape[:axis]) * job.picks}, rowsRead, at.view, out)
+	rowsRead := job.table.walkedDensely(min(out.count(), x.count()) * x.size) // Its cost is not the whole table's.
+	l.add(step{kernel: "gather", job: job, units: job.allTables * job.picks}, rowsRead, at.view, out)
 }
 
 // A gatherJob's units are the rows of its result.
@@ -62,7 +61,15 @@ type gatherJob struct {
 	table, out    view
 	indices       indices
 	tables, picks int // For each element of the batch.
+	allTables     int
 	rowBytes      int
+}
+
+func (j *gatherJob) walks() []view {
+	return []view{
+		j.table.walkedDensely(j.allTables, j.indices.limit, j.rowBytes), j.out.walkedDensely(j.allTables, j.picks, j.rowBytes),
+		j.indices.walkedDensely(j.allTables/j.tables, j.picks, j.indices.size),
+	}
 }
 
 func (j *gatherJob) do(w *worker, from, to int) error {

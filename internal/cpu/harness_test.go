@@ -27,12 +27,14 @@ const tolerance = 1e-5
 // A graph is an island under construction, with values for its parameters.
 type graph struct {
 	ops.Builder
-	random *rand.Rand
+	random *rand.Rand // For its structure.
+	noise  *rand.Rand // For the elements of its tensors.
 	args   []*tensor.Tensor
 }
 
 func newGraph(seed uint64) *graph {
-	return &graph{Builder: ops.Builder{Region: &ir.Region{}}, random: rand.New(rand.NewPCG(seed, 1))}
+	random := rand.New(rand.NewPCG(seed, 1))
+	return &graph{Builder: ops.Builder{Region: &ir.Region{}}, random: random, noise: random}
 }
 
 func (g *graph) floats(shape ...int) *tensor.Tensor { return g.scaled(1, shape...) }
@@ -40,7 +42,7 @@ func (g *graph) floats(shape ...int) *tensor.Tensor { return g.scaled(1, shape..
 func (g *graph) scaled(largest float32, shape ...int) *tensor.Tensor {
 	values := make([]float32, product(shape))
 	for i := range values {
-		values[i] = largest * (2*g.random.Float32() - 1)
+		values[i] = largest * (2*g.noise.Float32() - 1)
 	}
 	return tensor.Of(values).Reshape(shape...)
 }

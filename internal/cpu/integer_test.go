@@ -18,7 +18,10 @@ import (
 func (g *graph) bits(dtype tensor.DType, shape ...int) *tensor.Tensor {
 	t := tensor.Zeros(dtype, shape...)
 	for i := range t.Bytes() {
-		t.Bytes()[i] = pick(g, byte(g.random.Uint32()), byte(g.random.Uint32()), byte(g.random.Uint32()), pick[byte](g, 0, 0x7f, 0x80, 0xff))
+		t.Bytes()[i] = byte(g.noise.Uint32())
+		if g.noise.IntN(4) == 0 {
+			t.Bytes()[i] = []byte{0, 0x7f, 0x80, 0xff}[g.noise.IntN(4)]
+		}
 	}
 	return t
 }

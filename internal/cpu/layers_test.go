@@ -13,15 +13,20 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// checkOptimized is check with the passes between the reference and the devices. No op may lack a kernel.
-func (b bench) checkOptimized(g *graph, results ...*ir.Value) {
-	b.Helper()
+// optimizing puts the passes between the reference and the devices.
+func (b bench) optimizing() bench {
 	b.prepare = func(m *ir.Module) {
 		if warnings, err := passes.Optimize(b.Context(), m, passes.Options{Verify: true}); err != nil || len(warnings) > 0 {
 			b.Fatal(err, warnings, m)
 		}
 	}
-	b.checkCompiled(g, results...)
+	return b
+}
+
+// checkOptimized is check after the passes. No op may lack a kernel.
+func (b bench) checkOptimized(g *graph, results ...*ir.Value) {
+	b.Helper()
+	b.optimizing().checkCompiled(g, results...)
 }
 
 func TestTransposedConvolutions(t *testing.T) {

@@ -26,6 +26,7 @@ type lowering struct {
 	loaders     []func() (loaded, error)
 	packs       int      // How many of the loaders have real work to do.
 	current     []*ir.Op // The ops that new steps stand for.
+	outOfBounds error
 
 	// For the latest draft.
 	builder formula.Builder
@@ -44,7 +45,7 @@ type scope struct {
 // newLowering makes room for an island of so many ops.
 func newLowering(d *device, size int) *lowering {
 	return &lowering{
-		device: d, executable: &executable{bases: 1, steps: make([]step, 0, size/4)},
+		device: d, executable: &executable{steps: make([]step, 0, size/4)},
 		views: make(map[*ir.Value]view, size/2), homes: make(map[*ir.Value]view, size/4),
 		encoded: map[*ir.Value]encodedView{}, refs: map[*ir.Value]formula.Ref{}, packedAhead: map[packing]rightSide{},
 	}
@@ -52,11 +53,11 @@ func newLowering(d *device, size int) *lowering {
 
 func (l *lowering) island(r *ir.Region) {
 	for _, param := range r.Params {
-		l.views[param] = viewOf(l.outsideBuffer(), param.Type)
+		l.views[param] = l.outsideView(param)
 	}
 	results := make([]view, len(r.Results))
 	for i, result := range r.Results {
-		results[i] = viewOf(l.outsideBuffer(), result.Type)
+		results[i] = l.outsideView(result)
 		l.homes[result] = results[i]
 	}
 	for i, result := range l.region(r, nil) {
@@ -157,7 +158,7 @@ func (l *lowering) view(v *ir.Value) view {
 		lowered = l.allocateFor(v)
 		l.convert(encodedView{lowered, plainEncoding(v)}, from, v.Type.DType)
 	} else {
-		lowered = viewOf(l.constantBuffer(v.Constant), v.Type)
+		lowered = l.constantView(v)
 	}
 	l.views[v] = lowered
 	return lowered
@@ -223,4 +224,5 @@ func (l *lowering) add(s step, views ...view) {
 	s.ops, s.views = l.current, views
 	s.cost = time.Duration(s.flops/l.flopsPerNanosecond() + s.bytes/l.nearBytesPerNanosecond())
 	l.steps = append(l.steps, s)
+	l.checkBounds(&l.steps[len(l.steps)-1])
 }

@@ -65,6 +65,23 @@ func (o *output) aim(w *worker, matrix, row, column int) {
 	}
 }
 
+func (o *output) walks() []view {
+	walks := make([]view, 0, len(o.views)+2)
+	for _, node := range o.formula.Nodes {
+		v, columns := o.views[0], o.columns()
+		if node.Kind == formula.Operand {
+			v = o.views[1+node.Index]
+		} else if node.Kind != formula.Output {
+			continue
+		}
+		if node.Layout == formula.PerRow {
+			columns = 1
+		}
+		walks = append(walks, v.walkedAs(o.rows(), columns*node.Format.Size()))
+	}
+	return walks
+}
+
 // lining returns the lining of a job with so many lines, as far as its formula goes.
 func (o *output) lining(lines int, reachOf func(view) reach) lining {
 	lined := lining{lines: lines, result: reachOf(o.views[0])}

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"slices"
 	"unsafe"
 
@@ -97,7 +98,7 @@ func (j *productJob) choosePrefetches(cacheBytes int, inLoop bool) {
 func (j *productJob) cutDepth(sliceBytes int) {
 	parts := ceilDiv(j.words*j.rowBytes(j.width), sliceBytes)
 	if j.rows() <= kernel.TallestTile { // No weight is read twice.
-		parts = 1
+		parts = ceilDiv(j.words*j.rowBytes(j.width), mostStreamed)
 	}
 	if j.taps != nil {
 		for taps := range slices.Chunk(j.taps, ceilDiv(len(j.taps), parts)) {
@@ -136,6 +137,7 @@ func (j *productJob) cutRows(cacheBytes, threads int) {
 	if j.matrixBytes() <= cacheBytes/4 {
 		j.blockRows = smallBlock
 	}
+	j.blockRows = min(j.blockRows, max(smallBlock, mostProducts/j.width/(j.slices[0].depth*max(len(j.slices[0].taps), 1))))
 	if shares := j.matrices() * j.count; shares < 4*threads && shares%threads != 0 {
 		j.blockRows = min(j.blockRows, max(ceilDiv(j.rows(), threads), smallBlock/4))
 	}
@@ -273,6 +275,29 @@ func (j *productJob) aimSlice(w *worker, s *slice, matrix, row, rowInBlock int) 
 	if s.kind != lastSlice {
 		w.Out = sums
 	}
+}
+
+func (j *productJob) walks() []view {
+	runBytes := j.runWords * floatSize
+	if j.a.buffer.base == 0 { // The arena has slack for the rest of a word.
+		runBytes = j.run * j.a.size
+	}
+	a, b := j.a.walkedAs(j.rows(), runBytes), j.b.walkedAs(1, j.matrixBytes())
+	if j.isAcross() {
+		a = j.a.walkedAs(j.rows(), floatSize).insert(0, j.words, j.a.stride(1))
+	} else if j.taps != nil {
+		byInput := func(x, y kernel.Tap) int { return cmp.Compare(x.Input, y.Input) }
+		a = a.movedBy(slices.Min(j.rowOffsets), slices.Max(j.rowOffsets))
+		a = a.movedBy(slices.MinFunc(j.taps, byInput).Input, slices.MaxFunc(j.taps, byInput).Input)
+	}
+	if !j.isPacked {
+		b = j.b.walkedAs(1, j.total*floatSize).insert(0, j.words, j.source.stride(2))
+	}
+	walks := append(j.output.walks(), a, b)
+	if j.start >= 0 {
+		walks = append(walks, j.views[1+j.start].walkedAs(j.rows(), j.columns()*floatSize))
+	}
+	return walks
 }
 
 func (j *productJob) lining() lining {

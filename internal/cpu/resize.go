@@ -64,6 +64,14 @@ type blendJob struct {
 	kernel  *kernel.Kernel
 }
 
+func (j *blendJob) walks() []view {
+	least, greatest := 0, 0
+	for _, source := range j.sources {
+		least, greatest = min(least, source.Low, source.High), max(greatest, source.Low, source.High)
+	}
+	return []view{j.x.slice(1, least, 1, greatest-least+1)}
+}
+
 func (j *blendJob) do(w *worker, from, to int) error {
 	w.Columns = j.out.dim(1)
 	for unit := from; unit < to; unit++ {

@@ -139,6 +139,13 @@ func (j *rowsJob) do(w *worker, from, to int) error {
 	return nil
 }
 
+func (j *rowsJob) walks() []view {
+	if j.input == nil {
+		return j.output.walks()
+	}
+	return append(j.output.walks(), j.input.walkedAs(j.rows(), j.columns()*floatSize).insert(0, j.depth, j.depthStride))
+}
+
 func (j *rowsJob) lining() lining {
 	pieces := ceilDiv(j.columns(), j.piece)
 	piecesOf := func(v view, rowAxes int) reach {

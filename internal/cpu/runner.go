@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"context"
 	"time"
 	"unsafe"
@@ -42,12 +43,6 @@ type worker struct {
 
 func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {
 	outside := r.addresses[1:][:len(args)+len(results)]
-	for i, t := range args {
-		outside[i] = unsafe.Pointer(unsafe.SliceData(t.Bytes()))
-	}
-	for i, t := range results {
-		outside[len(args)+i] = unsafe.Pointer(unsafe.SliceData(t.Bytes()))
-	}
 	r.ctx, r.args, r.isOddTrip = run.Context, args, false
 	defer func() {
 		r.ctx, r.args = nil, nil
@@ -56,12 +51,27 @@ func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {
 			w.Forget()
 		}
 	}()
+	if err := cmp.Or(r.point(0, args), r.point(len(args), results)); err != nil {
+		return err
+	}
 	if r.parallel {
 		r.formTeam(run.Threads)
 		r.team.Begin()
 		defer r.team.End()
 	}
 	return r.runSteps(run.Profile)
+}
+
+// point makes tensors stand for the outside buffers from first on.
+func (r *runner) point(first int, tensors []*tensor.Tensor) error {
+	for i, t := range tensors {
+		b, bytes := r.outside[first+i], t.Bytes()
+		if err := b.checkSize(len(bytes)); err != nil {
+			return err
+		}
+		r.addresses[b.base] = unsafe.Pointer(unsafe.SliceData(bytes))
+	}
+	return nil
 }
 
 func (r *runner) formTeam(threads int) {

@@ -56,6 +56,10 @@ type putRowJob struct {
 	index  indices
 }
 
+func (j *putRowJob) walks() []view {
+	return []view{j.x.walkedDensely(j.index.limit, j.row.count(), j.row.size), j.index.walkedDensely(j.index.size)}
+}
+
 func (j *putRowJob) do(w *worker, _, _ int) error {
 	index, err := j.index.checked(w, 0)
 	if err == nil {
@@ -87,6 +91,10 @@ type addAtJob struct {
 	table, rows view
 	at          indices
 	kernel      *kernel.Kernel
+}
+
+func (j *addAtJob) walks() []view {
+	return []view{j.table.walkedAs(j.at.limit, j.rows.dim(1)*floatSize), j.at.walkedDensely(j.rows.dim(2), j.at.size)}
 }
 
 func (j *addAtJob) do(w *worker, from, to int) error {

@@ -3,7 +3,6 @@ package cpu
 import (
 	"slices"
 	"sync"
-	"unsafe"
 	"weak"
 
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -19,13 +18,13 @@ func (l *lowering) derivedBuffer(c, source *ir.Constant, key any, size int, fill
 	}
 	l.packs++
 	d := l.device
-	return l.loadedBuffer(func() (loaded, error) {
+	return l.loadedBuffer(size, func() (loaded, error) {
 		made := ir.Derive(c, [2]any{d, key}, func() outcome {
 			bytes, owner, err := d.weights.allocate(size)
 			if err == nil {
 				source.Borrow(func(t *tensor.Tensor) { fill(bytes, t) })
 			}
-			return outcome{loaded{unsafe.Pointer(unsafe.SliceData(bytes)), owner}, err}
+			return outcome{loaded{bytes, owner}, err}
 		})
 		return made.loaded, made.err
 	})
@@ -33,7 +32,7 @@ func (l *lowering) derivedBuffer(c, source *ir.Constant, key any, size int, fill
 
 // loaded is a constant in memory, which lasts as long as its owner is reachable.
 type loaded struct {
-	at    unsafe.Pointer
+	bytes []byte
 	owner any
 }
 

@@ -16,6 +16,10 @@ func (l *lowering) tabulated(op *ir.Op) (view, bool) {
 // A tableJob's units are elements.
 type tableJob struct{ x, table, out view }
 
+func (j *tableJob) walks() []view {
+	return []view{j.table.walkedDensely(256), j.out.walkedDensely(j.x.count())}
+}
+
 func (j *tableJob) do(w *worker, from, to int) error {
 	table, out := (*[256]byte)(w.at(&j.table, 0)), w.bytes(&j.out, from, to-from)
 	for i, x := range w.bytes(&j.x, from, len(out)) {

@@ -34,6 +34,11 @@ type topKJob struct {
 	smallest             bool
 }
 
+func (j *topKJob) walks() []view {
+	rows, k := j.x.count()/j.x.dim(1), j.values.dim(1)
+	return []view{j.values.walkedDensely(rows, k, floatSize), j.positions.walkedDensely(rows, k, j.positions.size)}
+}
+
 // A rank is an element and its position, in one number that is greater for the better of two.
 type rank uint64
 

@@ -19,6 +19,8 @@ const (
 	// Windows that lie mostly on padding could make tables and padded copies of any size.
 	mostTaps    = 1 << 22
 	mostPadding = 1 << 24
+	// One window on one vector of channels is the least that a call can do.
+	mostMet = 1 << 20
 )
 
 // segmentElements keeps a unit of work short.
@@ -37,13 +39,13 @@ func hasWindowKernel(op *ir.Op) bool {
 		return isWorthPadding(op.Args[0], w)
 	}
 	from, to, last := op.Args[0].Type.Shape(), op.Result().Type.Shape(), len(w.Size)-1
-	taps := 1.0 // Floats cannot overflow.
+	taps, met := 1.0, float64(min(w.Size[last], from[1+last])) // Floats cannot overflow.
 	for axis, size := range w.Size[:last] {
-		taps *= float64(size) * float64(to[1+axis])
+		taps, met = taps*float64(size)*float64(to[1+axis]), met*float64(min(size, from[1+axis]))
 	}
 	reach := float64(from[1+last]+w.Strides[last]) * float64(to[2+last])
 	span := float64(w.Size[last])*float64(w.Dilations[last]) + float64(w.Strides[last])
-	return taps <= mostTaps && span <= widestWindow && reach < math.MaxInt32/floatSize/2
+	return taps <= mostTaps && met <= mostMet && span <= widestWindow && reach < math.MaxInt32/floatSize/2
 }
 
 // isWorthPadding reports whether a padded copy of x would be of a reasonable size.
@@ -180,6 +182,7 @@ type windowJob struct {
 	start    int // The operand that the sums start from, or -1.
 	lines    [][]kernel.Tap
 	segments []segment
+	piece    int // The most channels in one call.
 }
 
 // A segment is tiles of a line that meet the padding alike.
@@ -193,13 +196,16 @@ func (j *windowJob) cutLine(library *kernel.Library, spec kernel.Window, padding
 	width, inputs := j.rows(), j.x.dim(2)
 	widest := max(1, min(kernel.WindowTile(library.ISA), tileSteps/spec.Size))
 	tile := ceilDiv(width, ceilDiv(width, widest))
+	met := spec.Size * max(len(slices.MaxFunc(j.lines, func(x, y []kernel.Tap) int { return len(x) - len(y) })), 1)
+	longest := max(1, min(segmentElements, mostStreamed/floatSize/met)/j.columns())
+	j.piece = max(1, mostStreamed/floatSize/met/tile/library.Lanes) * library.Lanes
 	var previous kernel.Window
 	for first := 0; first < width; first += tile {
 		spec.Pixels = min(tile, width-first)
 		start := first*spec.Stride - padding
 		spec.Before = min(max(-start, 0), spec.Span())
 		spec.After = min(max(start+spec.Span()-inputs, 0), spec.Span())
-		if last := len(j.segments) - 1; spec == previous && spec.Before+spec.After == 0 && j.segments[last].count*j.columns() < segmentElements {
+		if last := len(j.segments) - 1; spec == previous && spec.Before+spec.After == 0 && j.segments[last].count < longest {
 			j.segments[last].count += spec.Pixels
 			continue
 		}
@@ -209,23 +215,37 @@ func (j *windowJob) cutLine(library *kernel.Library, spec kernel.Window, padding
 }
 
 func (j *windowJob) do(w *worker, from, to int) error {
-	w.Columns = j.columns()
-	if j.weights != nil {
-		w.B.At = w.at(j.weights, 0)
-	}
 	for unit := from; unit < to; unit++ {
 		line, segment := divide(unit, len(j.segments))
 		image, lineOfImage := divide(line, len(j.lines))
 		s, taps := &j.segments[segment], j.lines[lineOfImage]
-		j.aim(w, line, s.first, 0)
-		w.A.At, w.Origin = w.origin(&j.x, image*j.x.strides[0]+s.input*j.x.stride(2))
-		if j.start >= 0 {
-			w.Start = w.Operands[j.start]
-		}
 		w.Taps, w.TapCount, w.Rows = unsafe.SliceData(taps), len(taps), s.count
-		s.kernel.Run(&w.Frame)
+		for channel, channels := 0, j.columns(); channel < channels; channel += j.piece {
+			w.Columns = min(j.piece, channels-channel)
+			j.aim(w, line, s.first, channel)
+			w.A.At, w.Origin = w.origin(&j.x, image*j.x.strides[0]+s.input*j.x.stride(2)+channel*floatSize)
+			if j.weights != nil {
+				w.B.At = w.at(j.weights, channel*floatSize)
+			}
+			if j.start >= 0 {
+				w.Start = w.Operands[j.start]
+			}
+			s.kernel.Run(&w.Frame)
+		}
 	}
 	return nil
+}
+
+func (j *windowJob) walks() []view {
+	pixelBytes := j.columns() * floatSize
+	walks := append(j.output.walks(), j.x.slice(0, 0, 1, j.matrices()/len(j.lines)).walkedAs(j.x.dim(2), pixelBytes))
+	if j.weights != nil {
+		walks = append(walks, j.weights.walkedDensely(product(j.window.Size), pixelBytes))
+	}
+	if j.start >= 0 {
+		walks = append(walks, j.views[1+j.start].walkedAs(j.rows(), pixelBytes))
+	}
+	return walks
 }
 
 func (j *windowJob) lining() lining {

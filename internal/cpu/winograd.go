@@ -213,6 +213,10 @@ func (w *winograd) byLines(points view) (lines int, r reach) {
 	return lines, reachOf(points.split(lines, across, points.dim(2), points.dim(1)), 1)
 }
 
+func (j *toPointsJob) walks() []view {
+	return []view{j.points.walkedAs(j.winograd.points(), j.x.dim(1)*floatSize)}
+}
+
 func (j *toPointsJob) lining() lining {
 	lines, result := j.byLines(j.points)
 	read := sliding{positions: len(j.lines), stride: j.down.Outputs, before: j.top, covers: j.down.Points(), each: 1}
@@ -259,6 +263,10 @@ func (j *fromPointsJob) do(w *worker, from, to int) error {
 		}
 	}
 	return nil
+}
+
+func (j *fromPointsJob) walks() []view {
+	return append(j.output.walks(), j.products.walkedAs(j.points(), j.columns()*floatSize))
 }
 
 func (j *fromPointsJob) lining() lining {
