@@ -15,7 +15,7 @@ import (
 type Options struct {
 	Channels   int  // 1, 3 or 4, or 0 for what the file has.
 	FirstFrame bool // Leave the rest of an animation out.
-	Shrink     int  // Make a JPEG 1, 2, 4 or 8 times smaller.
+	Shrink     int  // Make a JPEG 1, 2, 4 or 8 times smaller. 0 is 1.
 	Blocky     bool // Repeat a JPEG's coarse colour samples instead of blending them.
 }
 
@@ -40,6 +40,7 @@ var formats = []struct {
 
 // Open reads the header of a file.
 func Open(file string, o Options) (Image, error) {
+	o.Shrink = max(o.Shrink, 1)
 	for _, format := range formats {
 		if strings.HasPrefix(file, format.magic) {
 			image, err := format.open(file, o)

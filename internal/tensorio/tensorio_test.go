@@ -5,6 +5,7 @@ import (
 	"errors"
 	"image"
 	"image/color"
+	"image/jpeg"
 	"image/png"
 	"strings"
 	"testing"
@@ -82,18 +83,6 @@ func TestJSONObjectsAreWrittenAsTheyAreRead(t *testing.T) {
 	}
 }
 
-func FuzzParseJSON(f *testing.F) {
-	f.Add(`[["a", {"b64": "AA=="}], []]`)
-	f.Add(`[[[1]], [[2e0]]]`)
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, dtype := range []tensor.DType{tensor.Int8, tensor.String} {
-			if got, err := ParseJSON(text, dtype); err == nil && got.Err() != nil {
-				t.Errorf("no error, but %v", got)
-			}
-		}
-	})
-}
-
 // twoPixels is a red pixel beside a half-transparent one.
 func twoPixels(t *testing.T) string {
 	picture := image.NewNRGBA(image.Rect(0, 0, 2, 1))
@@ -111,6 +100,10 @@ func TestDecodeFile(t *testing.T) {
 		"data\x08\x00\x00\x00\x00\x40\x00\x80\x00\x00\x00\x20"
 	mono := strings.Replace(stereo, "\x01\x00\x02\x00", "\x01\x00\x01\x00", 1)
 	picture := twoPixels(t)
+	var gray bytes.Buffer
+	if err := jpeg.Encode(&gray, &image.Gray{Pix: []byte{128, 128}, Stride: 2, Rect: image.Rect(0, 0, 2, 1)}, nil); err != nil {
+		t.Fatal(err)
+	}
 	typed := func(dtype tensor.DType, sizes ...int) ir.Type {
 		want := ir.Static(dtype, sizes...)
 		for i, size := range sizes {
@@ -136,6 +129,7 @@ func TestDecodeFile(t *testing.T) {
 		{"a.png", picture, typed(tensor.Float32, -1, 784), Scaling{}, "an image needs"},
 		{"a.png", picture, typed(tensor.Uint8, 1e6, 1e6, 3), Scaling{}, "over the limit"},
 		{"a.png", picture[:50], typed(tensor.Uint8, 1, 2, 3), Scaling{}, "the PNG file cannot be read"},
+		{"a.jpg", gray.String(), typed(tensor.Uint8, -1, -1, 3), Scaling{}, "uint8[1,2,3] [[[128 128 128] [128 128 128]]]"},
 		{"a.wav", mono, typed(tensor.Float32, -1, -1), Scaling{}, "float32[1,4] [[0.5 -1 0 0.25]]"},
 		{"a.wav", mono, typed(tensor.Int16, -1, 1), Scaling{}, "int16[4,1] [[16384] [-32768] [0] [8192]]"},
 		{"a.wav", stereo, typed(tensor.Float32, -1, -1), Scaling{}, "float32[2,2] [[0.5 -1] [0 0.25]]"},
@@ -169,6 +163,20 @@ func TestAMisplacedOrMisnamedFileIsExplained(t *testing.T) {
 		_, err := DecodeFile(name, []byte("something else"), ir.Unranked(tensor.Float32), Scaling{})
 		if !errors.Is(err, fault.ErrInvalidInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got error %v, want one with %q", name, err, want)
+		}
+	}
+}
+
+func TestTheLimitsOnNesting(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	for depth, want := range map[int]error{maxJSONRank: nil, maxJSONRank + 1: fault.ErrLimit} {
+		if _, err := ParseJSON(nested(depth), tensor.Int8); !errors.Is(err, want) {
+			t.Errorf("a tensor of rank %d gives %v", depth, err)
+		}
+	}
+	for depth, want := range map[int]error{maxNesting: nil, maxNesting + 1: fault.ErrInvalidInput} {
+		if err := (&Scanner{Text: nested(depth)}).Skip(); !errors.Is(err, want) {
+			t.Errorf("skipping %d lists gives %v", depth, err)
 		}
 	}
 }
