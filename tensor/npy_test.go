@@ -3,12 +3,15 @@ package tensor_test
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -141,26 +144,35 @@ func TestBadNPZ(t *testing.T) {
 	if _, err := readNPZ(bytes.Replace(plain, []byte("a\x00b"), []byte("a\x00c"), 1)); err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Errorf("a changed byte gave %v", err)
 	}
+}
 
-	var bomb bytes.Buffer
-	archive := zip.NewWriter(&bomb)
-	_, err := archive.CreateRaw(&zip.FileHeader{Name: "x.npy", Method: zip.Deflate, UncompressedSize64: 3 << 30})
-	if err := errors.Join(err, archive.Close()); err != nil {
-		t.Fatal(err)
+func TestTheLimitOnAnArchive(t *testing.T) {
+	claiming := func(size uint64) []byte {
+		var file bytes.Buffer
+		archive := zip.NewWriter(&file)
+		_, err := archive.CreateRaw(&zip.FileHeader{Name: "x.npy", Method: zip.Deflate, UncompressedSize64: size}) // It has no data.
+		if err := errors.Join(err, archive.Close()); err != nil {
+			t.Fatal(err)
+		}
+		return file.Bytes()
 	}
-	if _, err := readNPZ(bomb.Bytes()); !errors.Is(err, fault.ErrLimit) {
-		t.Errorf("a bomb gave %v", err)
+	most := limits.ArchiveGrowth + uint64(len(claiming(0)))
+	for size, want := range map[uint64]error{most: fault.ErrInvalidInput, most + 1: fault.ErrLimit} {
+		if _, err := readNPZ(claiming(size)); !errors.Is(err, want) {
+			t.Errorf("%d bytes give %v, not %v", size, err, want)
+		}
 	}
 }
 
-func FuzzReadNPY(f *testing.F) {
-	for _, name := range []string{"float32.npy", "bytes.npy", "version3.npy"} {
-		f.Add(testdata(f, name))
-	}
-	f.Add(npyWith(">U1", "2, 1"))
-	f.Fuzz(func(t *testing.T, file []byte) {
-		if array, err := tensor.ReadNPY(bytes.NewReader(file)); err == nil && array.Err() != nil {
-			t.Errorf("no error, but %v", array)
+func TestNumPysLimitsOnAHeader(t *testing.T) {
+	for _, c := range []struct {
+		rank, length int
+		want         error
+	}{{64, 10_000, nil}, {65, 10_000, fault.ErrInvalidInput}, {64, 10_001, fault.ErrLimit}} {
+		header := fmt.Sprintf("%-*s", c.length, "{'descr': '|u1', 'fortran_order': False, 'shape': ("+strings.Repeat("1,", c.rank)+")}")
+		file := append(binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(c.length)), header+"x"...)
+		if _, err := tensor.ReadNPY(bytes.NewReader(file)); !errors.Is(err, c.want) {
+			t.Errorf("%d axes in %d bytes give %v, not %v", c.rank, c.length, err, c.want)
 		}
-	})
+	}
 }

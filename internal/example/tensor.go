@@ -1,6 +1,8 @@
 package example
 
 import (
+	"strings"
+
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -115,7 +117,15 @@ func listedValues(message string, list repeated, dtype tensor.DType) *tensor.Ten
 		return nil
 	}
 	values := tensor.Zeros(dtype, count)
-	list.decode(message, values, 0)
+	if dtype != tensor.Bool {
+		list.decode(message, values, 0)
+		return values
+	}
+	numbers := make([]uint64, count) // Any but zero is true.
+	list.decode(message, tensor.Of(numbers), 0)
+	for i, n := range numbers {
+		values.Bytes()[i] = byte(min(n, 1))
+	}
 	return values
 }
 
@@ -130,7 +140,7 @@ func rawValues(content string, dtype tensor.DType, shape []int) *tensor.Tensor {
 	}
 	values := tensor.Zeros(dtype, count)
 	if dtype != tensor.String {
-		if len(content) != len(values.Bytes()) {
+		if len(content) != len(values.Bytes()) || dtype == tensor.Bool && strings.Trim(content, "\x00\x01") != "" {
 			return nil
 		}
 		copy(values.Bytes(), content)

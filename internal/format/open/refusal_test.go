@@ -74,7 +74,9 @@ func TestCustomOps(t *testing.T) {
 
 func TestGraphsThatTensorFlowWouldReject(t *testing.T) {
 	for phrase, nodes := range map[string]string{
-		"depends on itself":       `node { name: "y" op: "Neg" input: "z" ` + ofFloats + `} node { name: "z" op: "Neg" input: "y" ` + ofFloats + `}`,
+		"depends on itself": `node { name: "y" op: "Neg" input: "z" ` + ofFloats + `} node { name: "z" op: "Neg" input: "y" ` + ofFloats + `}`,
+		"byte 0 or 1": `node { name: "y" op: "Const" attr { key: "dtype" value { type: DT_BOOL } }
+			attr { key: "value" value { tensor { dtype: DT_BOOL tensor_content: "\002" } } } }`,
 		"1 inputs, not 2":         `node { name: "y" op: "Add" input: "x" ` + ofFloats + `}`,
 		`lacks the attribute "T"`: `node { name: "y" op: "Neg" input: "x" }`,
 		"not of type bool":        `node { name: "y" op: "MatMul" input: "x" input: "x" attr { key: "transpose_a" value { i: 1 } } ` + ofFloats + `}`,

@@ -4,6 +4,7 @@ package tflite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -48,6 +49,8 @@ func Open(dir *folder.Folder, file folder.File, custom translate.Table) (format.
 	switch {
 	case model.Version > schema.Version:
 		return nil, fault.Unsupported("%s has version %d of the .tflite format, and Skerry reads version %d", file.Name, model.Version, schema.Version)
+	case errors.Is(err, fault.ErrLimit):
+		return nil, fmt.Errorf("%s: %w", file.Name, err)
 	case err != nil:
 		return nil, file.Damaged("%v", err)
 	case model.Version < schema.Version:

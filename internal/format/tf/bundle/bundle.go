@@ -49,7 +49,9 @@ func Open(prefix string, load func(name string) (folder.File, error)) (*Bundle, 
 	}
 	b := &Bundle{index: index, entries: map[string]*pb.BundleEntry{}, loaded: map[Key]*ir.Constant{}}
 	var header pb.BundleHeader
-	if err := b.readIndex(&header); err != nil {
+	if err := b.readIndex(&header); errors.Is(err, fault.ErrLimit) {
+		return nil, fmt.Errorf("%s: %w", index.Name, err)
+	} else if err != nil {
 		return nil, index.Damaged("%w", err)
 	}
 	if header.Endianness != 0 {
@@ -94,16 +96,20 @@ func (b *Bundle) readIndex(header *pb.BundleHeader) error {
 
 // checkExtents finds a cut shard at once, whichever tensors are wanted later.
 func (b *Bundle) checkExtents() error {
-	needed := make([]uint64, len(b.shards))
+	needed, stored := make([]uint64, len(b.shards)), make([]uint64, len(b.shards))
 	for key, entry := range b.entries {
 		if entry.ShardId < 0 || int(entry.ShardId) >= len(b.shards) || entry.Offset < 0 || entry.Size < 0 {
 			return b.index.Damaged("tensor %q lies in none of its shards", key)
 		}
 		needed[entry.ShardId] = max(needed[entry.ShardId], uint64(entry.Offset)+uint64(entry.Size))
+		stored[entry.ShardId] += uint64(entry.Size)
 	}
 	for i, shard := range b.shards {
 		if uint64(len(shard.Bytes)) < needed[i] {
 			return shard.Damaged("it has %d of its %d bytes", len(shard.Bytes), needed[i])
+		}
+		if stored[i] > needed[i] { // Then a small file could unfold to any size.
+			return b.index.Damaged("its tensors overlap")
 		}
 	}
 	return nil

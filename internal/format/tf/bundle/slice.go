@@ -86,6 +86,7 @@ func (s *storedTensor) pieces() ([]piece, error) {
 		return []piece{{wholeBox(shape), s.entry}}, nil
 	}
 	var pieces []piece
+	listed := map[*pb.BundleEntry]bool{}
 	for _, slice := range s.entry.Slices {
 		p := piece{wholeBox(shape), s.entries[sliceKey(s.name, slice)]}
 		for axis, extent := range slice.Extent {
@@ -96,7 +97,10 @@ func (s *storedTensor) pieces() ([]piece, error) {
 		if p.entry == nil || len(slice.Extent) != len(shape) || !p.fits(shape) {
 			return nil, s.index.Damaged("a slice of tensor %q is missing", s.name)
 		}
-		pieces = append(pieces, p)
+		if listed[p.entry] {
+			return nil, s.index.Damaged("a slice of tensor %q is listed twice", s.name)
+		}
+		pieces, listed[p.entry] = append(pieces, p), true
 	}
 	return pieces, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/golang/snappy"
 
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/limits"
 )
 
@@ -17,12 +18,16 @@ const (
 	tableMagic  = 0xdb4775248b80fb57
 	trailerSize = 5 // After each block: how it is compressed, and its checksum.
 	snappyBlock = 1
+
+	// entryCost is about what an entry takes in memory, besides its key.
+	entryCost = 256
 )
 
 var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 	errMalformed = errors.New("a block is malformed")
+	errExpands   = fault.Limit("it unfolds to more than %d times its size, or to more than %d bytes", limits.IndexExpansion, limits.GraphBytes)
 )
 
 // masked returns a checksum as it is stored.
@@ -40,7 +45,7 @@ func readTable(data []byte) (map[string][]byte, error) {
 	}
 	var metaOffset, metaSize uint64
 	indexHandle := readVarints(data[len(data)-footerSize:], &metaOffset, &metaSize)
-	r := &tableReader{data: data, budget: limits.IndexExpansion * int64(len(data))}
+	r := &tableReader{data: data, budget: min(limits.IndexExpansion*int64(len(data)), limits.GraphBytes)}
 	values := map[string][]byte{}
 	return values, r.eachEntry(indexHandle, func(_, handle []byte) error {
 		return r.eachEntry(handle, func(key, value []byte) error {
@@ -68,8 +73,11 @@ func (r *tableReader) eachEntry(handle []byte, visit func(key, value []byte) err
 		var shared, fresh, size uint64
 		entries = readVarints(entries, &shared, &fresh, &size)
 		left := uint64(len(entries))
-		if entries == nil || shared > uint64(len(key)) || fresh > left || size > left-fresh || !r.spend(int(shared)) {
+		if entries == nil || shared > uint64(len(key)) || fresh > left || size > left-fresh {
 			return errMalformed
+		}
+		if !r.spend(int(shared)) || !r.spend(entryCost) {
+			return errExpands
 		}
 		key = append(key[:shared], entries[:fresh]...)
 		if err := visit(key, entries[fresh:][:size]); err != nil {
@@ -83,8 +91,11 @@ func (r *tableReader) eachEntry(handle []byte, visit func(key, value []byte) err
 func (r *tableReader) block(handle []byte) ([]byte, error) {
 	var offset, size uint64
 	end := uint64(len(r.data) - trailerSize)
-	if readVarints(handle, &offset, &size) == nil || offset > end || size > end-offset || !r.spend(int(size)) {
+	if readVarints(handle, &offset, &size) == nil || offset > end || size > end-offset {
 		return nil, errors.New("a block lies past its end")
+	}
+	if !r.spend(int(size)) {
+		return nil, errExpands
 	}
 	stored := r.data[offset:][:size+trailerSize]
 	if masked(crc32.Checksum(stored[:size+1], castagnoli)) != binary.LittleEndian.Uint32(stored[size+1:]) {
@@ -94,8 +105,10 @@ func (r *tableReader) block(handle []byte) ([]byte, error) {
 	if stored[size] != snappyBlock {
 		return block, nil
 	}
-	if size, err := snappy.DecodedLen(block); err != nil || !r.spend(size) {
+	if size, err := snappy.DecodedLen(block); err != nil {
 		return nil, errMalformed
+	} else if !r.spend(size) {
+		return nil, errExpands
 	}
 	return snappy.Decode(nil, block)
 }

@@ -3,13 +3,24 @@ package bundle
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/golang/snappy"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/format/tf/graph"
+	"github.com/skerry-ml/skerry/internal/format/tf/pb"
+	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
+	"github.com/skerry-ml/skerry/tensor"
 )
 
 // compressed returns a table of one data block again, with its blocks in Snappy, which the format
@@ -43,5 +54,61 @@ func TestCompressedTable(t *testing.T) {
 	}
 	if got, err := readTable(compressed(t, plain)); err != nil || !maps.EqualFunc(got, want, bytes.Equal) {
 		t.Errorf("got %q (error %v), want %q", got, err, want)
+	}
+}
+
+// sharingKeys returns a table whose keys all begin with the same 4000 bytes, and how far it unfolds.
+func sharingKeys(count int) (table []byte, unfolded int) {
+	const length = 4000
+	w := &tableWriter{}
+	w.add(string(make([]byte, length)), nil)
+	for range count {
+		w.data.entries = append(binary.AppendUvarint(w.data.entries, length), 0, 0)
+	}
+	w.lastKey = "z"
+	table = w.finish()
+	const metaBlock = 8
+	blocks := len(table) - footerSize - 3*trailerSize - metaBlock
+	return table, blocks + count*length + (count+2)*entryCost
+}
+
+func TestTheLimitOnAnIndex(t *testing.T) {
+	count := 1
+	for table, unfolded := sharingKeys(count); unfolded <= limits.IndexExpansion*len(table); table, unfolded = sharingKeys(count) {
+		count++
+	}
+	for count, want := range map[int]error{count - 1: nil, count: fault.ErrLimit} {
+		table, _ := sharingKeys(count)
+		if _, err := readTable(table); !errors.Is(err, want) {
+			t.Errorf("%d keys give %v, not %v", count, err, want)
+		}
+	}
+}
+
+func TestNoDataIsUsedTwice(t *testing.T) {
+	bytesOf := func(size int, slices ...*pb.BundleEntry_Slice) *pb.BundleEntry {
+		return &pb.BundleEntry{Dtype: pb.DataType_DT_UINT8, Shape: graph.EncodeShape(ir.Static(tensor.Uint8, size)), Slices: slices}
+	}
+	stored := bytesOf(4)
+	stored.Size, stored.Crc32C = 4, Checksum(make([]byte, 4))
+	half := &pb.BundleEntry_Slice{Extent: []*pb.BundleEntry_Slice_Extent{{Length: new(int64(4))}}}
+	for want, entries := range map[string]map[string]proto.Message{
+		"overlap":      {"a": stored, "b": stored},
+		"listed twice": {"a": bytesOf(8, half, half), sliceKey("a", half): stored},
+	} {
+		entries[""] = &pb.BundleHeader{NumShards: 1}
+		index := &tableWriter{}
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			encoded, _ := proto.Marshal(entries[key])
+			index.add(key, encoded)
+		}
+		files := map[string][]byte{"x.index": index.finish(), shardName("x", 0, 1): make([]byte, 4)}
+		b, err := Open("x", func(name string) (folder.File, error) { return folder.File{Bytes: files[name]}, nil })
+		if err == nil {
+			_, err = b.Constant(Key{Name: "a"})
+		}
+		if !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

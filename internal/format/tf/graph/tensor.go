@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -25,6 +27,9 @@ func RawConstant(file folder.File, t ir.Type, data []byte) (*ir.Constant, error)
 	stored := tensor.FromBytes(t.DType, data, t.Shape()...)
 	if stored.Err() != nil {
 		return nil, fmt.Errorf("%d bytes do not make a tensor of type %v", len(data), t)
+	}
+	if t.DType == tensor.Bool && slices.ContainsFunc(data, func(b byte) bool { return b > 1 }) { // Kernels would take it for both.
+		return nil, errors.New("a bool must be the byte 0 or 1")
 	}
 	aligned := uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(t.DType.Size()) == 0
 	if len(data) < minMapped || !aligned && !loadsUnaligned {

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -204,5 +206,17 @@ func TestKeepOnlyRenumbersWhatStays(t *testing.T) {
 	}
 	if !slices.Equal(called, []string{"init", "body", "cond"}) || len(m.Subgraphs) != 4 || !reflect.DeepEqual(m.Signatures, []Signature{{Key: "b"}}) {
 		t.Errorf("it calls %q, and has %v", called, m.Signatures)
+	}
+}
+
+func TestTheLimitOnPackedFiles(t *testing.T) {
+	for size, want := range map[uint64]error{limits.PackedBytes: fault.ErrCorrupt, limits.PackedBytes + 1: fault.ErrLimit} {
+		file := bytes.NewBuffer(must(os.ReadFile("../testdata/custom.tflite")))
+		archive := zip.NewWriter(file)
+		must(archive.CreateRaw(&zip.FileHeader{Name: "labels.txt", Method: zip.Deflate, UncompressedSize64: size})) // It has no data.
+		must(0, archive.Close())
+		if _, err := Read(file.Bytes()); !errors.Is(err, want) {
+			t.Errorf("%d bytes give %v, not %v", size, err, want)
+		}
 	}
 }

@@ -6,8 +6,14 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/platform"
 )
+
+// maxTables bounds the tables of a file: its operators, tensors, buffers and so on. Four bytes can
+// stand for one, which then takes hundreds in memory.
+const maxTables = 4 * limits.Nodes
 
 // A reader checks every offset before it follows it. The first fault sticks, and from then on
 // everything reads as absent.
@@ -16,10 +22,13 @@ type reader struct {
 	// Tables may share their vectors, so a small file could unfold without end. This is how many
 	// more elements may be decoded.
 	allowance int
+	tables    int64 // How many have been decoded.
 	err       error
 }
 
-func newReader(data []byte) *reader { return &reader{data: data, allowance: 4*len(data) + 1024} }
+func newReader(data []byte) *reader {
+	return &reader{data: data, allowance: 4*min(len(data), limits.ExpandedBytes/16) + 1024}
+}
 
 func (r *reader) fail(format string, args ...any) {
 	if r.err == nil {
@@ -51,8 +60,10 @@ func (r *reader) signed(at, size int64) int64 {
 }
 
 func (r *reader) spend(elements int64) bool {
-	if r.allowance -= int(elements); r.allowance < 0 {
+	if elements > int64(r.allowance) {
 		r.fail("its tables describe far more than a file of its size can hold")
+	} else {
+		r.allowance -= int(elements)
 	}
 	return r.err == nil
 }
@@ -157,6 +168,17 @@ func (t table) floats(slot int) []float32 {
 	return vector(t, slot, 4, func(at int64) float32 { return math.Float32frombits(uint32(t.unsigned(at, 4))) })
 }
 
+// admit counts tables before memory is taken for them.
+func (r *reader) admit(count int64) bool {
+	if r.tables += count; r.tables > maxTables && r.err == nil {
+		r.err = fault.Limit("it has more than %d operators, tensors and other tables", maxTables)
+	}
+	return r.err == nil
+}
+
 func tables[T any](t table, slot int, decode func(table) T) []T {
+	if _, count := t.extent(slot, 4); !t.admit(count) {
+		return nil
+	}
 	return vector(t, slot, 4, func(at int64) T { return decode(t.tableAt(at)) })
 }

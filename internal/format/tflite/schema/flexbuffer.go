@@ -72,7 +72,7 @@ func (v flexValue) count() int64  { return v.unsigned(v.target()-v.width, v.widt
 
 func (v flexValue) elements() (elements []flexValue) {
 	at, count := v.target(), v.count()
-	if v.span(at, count) == nil || !v.spend(count) {
+	if v.span(at, count) == nil || !v.spend(count) || !v.admit(count) {
 		return nil
 	}
 	for i := range count {
