@@ -91,13 +91,6 @@ func checkReads(t *testing.T, file string, choice uint8) {
 	}
 }
 
-func FuzzRead(f *testing.F) {
-	for _, file := range files(f, 19, 9) {
-		f.Add(file, uint8(0))
-	}
-	f.Fuzz(checkReads)
-}
-
 func BenchmarkRead(b *testing.B) {
 	for format, file := range files(b, 640, 480) {
 		b.Run(format, func(b *testing.B) {

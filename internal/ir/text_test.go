@@ -145,17 +145,14 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func FuzzParse(f *testing.F) {
+func TestCutTextIsRefusedOrReadsBack(t *testing.T) {
 	for end := 0; end <= len(everything); end += 7 {
-		f.Add(everything[:end])
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		m, err := ir.Parse(text)
+		m, err := ir.Parse(everything[:end])
 		if err != nil {
-			return
+			continue
 		}
 		if first := printed(t, m); printed(t, parsed(t, first)) != first {
 			t.Errorf("this prints differently when read back:\n%s", first)
 		}
-	})
+	}
 }

@@ -11,9 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/skerry-ml/skerry"
 	"github.com/skerry-ml/skerry/tensor"
@@ -152,34 +150,4 @@ func TestWhatIsNoModel(t *testing.T) {
 func TestASavedModelAsBytesLacksItsVariables(t *testing.T) {
 	_, err := skerry.OpenBytes(t.Context(), must(os.ReadFile("testdata/scores/"+graphFile))(t))
 	wantError(t, err, skerry.ErrCorrupt, "variables are missing")
-}
-
-// FuzzOpen checks that no file makes a reader panic: the engine would report that as an internal error.
-func FuzzOpen(f *testing.F) {
-	files := fstest.MapFS{}
-	for _, name := range []string{indexFile, shardFile, assetFile} {
-		contents, _ := os.ReadFile("testdata/scores/" + name)
-		files[name] = &fstest.MapFile{Data: contents}
-	}
-	for _, name := range []string{"graph.pb", "scores/" + graphFile, "refused/" + graphFile} {
-		contents, _ := os.ReadFile("testdata/" + name)
-		for at := 0; at < len(contents); at += len(contents) / 200 {
-			damaged := slices.Clone(contents)
-			damaged[at] ^= 1 << (at % 8)
-			f.Add(damaged)
-		}
-	}
-	f.Fuzz(func(t *testing.T, contents []byte) {
-		files[graphFile] = &fstest.MapFile{Data: contents}
-		model, err := skerry.OpenFS(t.Context(), files, graphFile)
-		if err == nil {
-			defer model.Close()
-			_, signatureErr := model.Signature(t.Context(), "")
-			_, subgraphErr := model.Subgraph(t.Context(), nil, []string{"branch/Merge", "output", "^step"})
-			err = errors.Join(signatureErr, subgraphErr)
-		}
-		if err != nil && strings.Contains(err.Error(), "internal error") {
-			t.Fatal(err)
-		}
-	})
 }

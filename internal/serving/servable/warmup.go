@@ -2,14 +2,13 @@ package servable
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/folder"
-	"github.com/skerry-ml/skerry/internal/format/tf/bundle"
+	"github.com/skerry-ml/skerry/internal/format/tf/tfrecord"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
 )
 
@@ -78,25 +77,10 @@ func oneTask(request *pb.ExamplesRequest, method string) *pb.MultiInferenceReque
 	return &pb.MultiInferenceRequest{Input: request.GetInput(), Tasks: []*pb.InferenceTask{{ModelSpec: request.GetModelSpec(), MethodName: method}}}
 }
 
-// splitRecords reads a TFRecord file. Each record is a length and its checksum, then data and its checksum.
-func splitRecords(data []byte) (records [][]byte, err error) {
-	const checksumSize = 4
-	take := func(size uint64) []byte {
-		if len(data) < checksumSize || size > uint64(len(data)-checksumSize) ||
-			binary.LittleEndian.Uint32(data[size:]) != bundle.Checksum(data[:size]) {
-			return nil
-		}
-		part := data[:size]
-		data = data[size+checksumSize:]
-		return part
-	}
-	for len(data) > 0 {
-		var record []byte
-		if length := take(8); length != nil {
-			record = take(binary.LittleEndian.Uint64(length))
-		}
-		if record == nil {
-			return nil, fault.Corrupt("record %d of %s is damaged or cut short; write the file with tf.io.TFRecordWriter, uncompressed", len(records)+1, warmUpFile)
+func splitRecords(file []byte) (records [][]byte, err error) {
+	for record, err := range tfrecord.All(file) {
+		if err != nil {
+			return nil, fmt.Errorf("record %d of %s is %w", len(records)+1, warmUpFile, err)
 		}
 		if len(records) == maxWarmUpRecords {
 			return nil, fault.Invalid("%s has over %d records; keep a few of each shape", warmUpFile, maxWarmUpRecords)
