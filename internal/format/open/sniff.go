@@ -54,5 +54,6 @@ func read(dir *folder.Folder, file folder.File, options Options) (format.Source,
 	case bytes.IndexByte(text, 0) < 0 && bytes.Contains(text, []byte("node {")): // The parser will name the line that is in the way.
 		return tf.OpenGraphText(dir, file, options)
 	}
-	return nil, fault.Corrupt("%s is not a model that Skerry reads: a SavedModel, a TensorFlow graph (.pb or .pbtxt), a .tflite file or text IR", file.Name)
+	return nil, fault.Corrupt("%s is not a model that Skerry reads: a SavedModel, a TensorFlow graph (.pb or .pbtxt), a .tflite file or text IR; "+
+		"text must be UTF-8, or UTF-16 with a byte order mark", file.Name)
 }

@@ -24,7 +24,7 @@ func ReadProto(path string, m proto.Message) error {
 	}
 	if err := prototext.Unmarshal(userfile.Text(data), m); err != nil {
 		return fault.Invalid(`cannot read %s: %w; write protobuf's text format, as in name: "value", `+
-			`with plain quotes and spaces, and / in paths`, path, err)
+			`in UTF-8, with plain quotes and spaces, and / in paths`, path, err)
 	}
 	return nil
 }
