@@ -12,6 +12,8 @@ import (
 	"image/png"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +21,9 @@ import (
 
 	"golang.org/x/image/bmp"
 
+	"github.com/skerry-ml/skerry/internal/dataset"
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/imagefile"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/tensorio"
@@ -56,8 +61,8 @@ func pictures() (encoded [][]byte) {
 // sounds returns a WAV file of two channels for each kind of sample.
 func sounds() (encoded [][]byte) {
 	for _, kind := range []struct{ tag, bits byte }{{1, 8}, {1, 16}, {1, 24}, {1, 32}, {3, 32}, {3, 64}} {
-		format := string([]byte{kind.tag, 0, 2, 0, 0x40, 0x1f, 0, 0, 0, 0, 0, 0, kind.bits / 4, 0, kind.bits, 0})
-		encoded = append(encoded, []byte("RIFF\x54\x00\x00\x00WAVEfmt \x10\x00\x00\x00"+format+"data\x30\x00\x00\x00"+strings.Repeat("\x01\x80\x3f", 16)))
+		layout := string([]byte{kind.tag, 0, 2, 0, 0x40, 0x1f, 0, 0, 0, 0, 0, 0, kind.bits / 4, 0, kind.bits, 0})
+		encoded = append(encoded, []byte("RIFF\x54\x00\x00\x00WAVEfmt \x10\x00\x00\x00"+layout+"data\x30\x00\x00\x00"+strings.Repeat("\x01\x80\x3f", 16)))
 	}
 	return encoded
 }
@@ -80,10 +85,12 @@ func FuzzInputFiles(f *testing.F) {
 	for i, file := range slices.Concat(files(f, "tensor/testdata/*.np[yz]"), sounds(), pictures(), recordedMedia()) {
 		f.Add(file, uint8(i))
 	}
+	path := filepath.Join(f.TempDir(), "samples.npy")
 	f.Fuzz(func(t *testing.T, file []byte, choice uint8) {
 		switch {
 		case bytes.HasPrefix(file, []byte("\x93")):
 			readArray(t, file)
+			readRows(t, path, file)
 		case bytes.HasPrefix(file, []byte("PK")):
 			arrays, err := readArrays(file)
 			for _, x := range arrays {
@@ -112,6 +119,37 @@ func readArray(t *testing.T, file []byte) {
 		t.Fatalf("%v cannot be read back: %v", x, err)
 	}
 	wantSame(t, again["x"], x)
+}
+
+// rows is a sink that keeps the first few samples.
+type rows []*tensor.Tensor
+
+func (*rows) Expect(int) {}
+
+func (r *rows) Take(sample dataset.Sample) error {
+	if *r = append(*r, sample.Inputs[0]); len(*r) == 100 {
+		return fault.ErrLimit
+	}
+	return nil
+}
+
+// readRows reads an array a row at a time, as calibration does. The rows must be those of the whole.
+func readRows(t *testing.T, path string, file []byte) {
+	whole, wholeErr := tensor.ReadNPY(bytes.NewReader(file))
+	port := format.Port{Name: "x", Type: ir.Unranked(tensor.Float32)}
+	if wholeErr == nil {
+		port.Type.DType = whole.DType()
+	}
+	var got rows
+	must(0, os.WriteFile(path, file, 0o666))
+	accepted(t, dataset.Files(path).Read(dataset.Target{Ports: []format.Port{port}}, &got))
+	var joined []byte
+	for _, row := range got {
+		joined = append(joined, row.Bytes()...)
+	}
+	if wholeErr == nil && !bytes.HasPrefix(whole.Bytes(), joined) {
+		t.Fatalf("%v has the rows %v", whole, got)
+	}
 }
 
 // withPNGChecksums mends the chunks of a PNG file, so that a change gets past them.

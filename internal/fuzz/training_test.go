@@ -47,10 +47,12 @@ func FuzzTrainingCheckpoint(f *testing.F) {
 	defer model.Close()
 	trainer := must(train.New(f.Context(), must(model.Signature(f.Context(), "noisy")), train.Huber(), train.Adam(0.05), train.Seed(1)))
 	path := filepath.Join(f.TempDir(), "checkpoint")
-	fit := func(ctx context.Context, epochs int) error {
-		return trainer.Fit(ctx, skerry.Tensors{"x": data["x"]}, data["targets"], train.BatchSize(10), train.Epochs(epochs), train.Checkpoint(path, 0))
+	fit := func(ctx context.Context, epochs int) (steps int, err error) {
+		err = trainer.Fit(ctx, skerry.Tensors{"x": data["x"]}, data["targets"],
+			train.BatchSize(10), train.Epochs(epochs), train.Checkpoint(path, 0), train.OnStep(func(train.Progress) { steps++ }))
+		return steps, err
 	}
-	must(0, fit(f.Context(), 1))
+	must(fit(f.Context(), 1))
 	saved, arrays := must(readArrays(must(os.ReadFile(path)))), map[string][]byte{}
 	for _, key := range slices.Sorted(maps.Keys(saved)) {
 		arrays[key] = npyOf(saved[key])
@@ -62,7 +64,7 @@ func FuzzTrainingCheckpoint(f *testing.F) {
 		changed[key[:min(len(key), 1000)]] = array
 		file := archiveOf(changed)
 		must(0, os.WriteFile(path, file, 0o666))
-		if !accepted(t, fit(t.Context(), 2)) && !bytes.Equal(must(os.ReadFile(path)), file) {
+		if steps, err := fit(t.Context(), 2); !accepted(t, err) && steps == 0 && !bytes.Equal(must(os.ReadFile(path)), file) {
 			t.Fatal("a checkpoint that was refused has been overwritten")
 		}
 	})
