@@ -93,8 +93,11 @@ func fill[T tensor.Element](t *tensor.Tensor, next func() T) {
 
 type memory map[string]ops.Datum
 
-func (m memory) Load(name string) ops.Datum            { return m[name] }
-func (m memory) Store(name string, contents ops.Datum) { m[name] = contents }
+func (m memory) Load(name string) ops.Datum { return m[name] }
+func (m memory) Store(name string, contents ops.Datum) error {
+	m[name] = contents
+	return nil
+}
 
 func run(t testing.TB, m *ir.Module, args []ops.Datum) (results [][]float64) {
 	t.Helper()

@@ -92,6 +92,7 @@ type islandRuntime struct {
 	runner *runner
 }
 
+func (r islandRuntime) Budget() ops.Budget       { return r.runner.budget }
 func (r islandRuntime) Context() context.Context { return r.runner.ctx }
 
 func (islandRuntime) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {

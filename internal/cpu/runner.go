@@ -9,6 +9,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/pool"
 	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -24,6 +25,7 @@ type runner struct {
 
 	// During a run.
 	ctx       context.Context
+	budget    ops.Budget
 	args      []*tensor.Tensor
 	step      *step
 	tasks     int
@@ -43,7 +45,7 @@ type worker struct {
 
 func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {
 	outside := r.addresses[1:][:len(args)+len(results)]
-	r.ctx, r.args, r.isOddTrip = run.Context, args, false
+	r.ctx, r.budget, r.args, r.isOddTrip = run.Context, run.Budget, args, false
 	defer func() {
 		r.ctx, r.args = nil, nil
 		clear(outside)

@@ -206,6 +206,9 @@ func (e *Entry) current(ctx context.Context) (*compiled, error) {
 
 // adopt makes module e's, and tells the model what it writes.
 func (e *Entry) adopt(ctx context.Context, module *ir.Module) error {
+	if err := e.model.holdExpanded(module); err != nil {
+		return err
+	}
 	e.model.setInitialValues(module)
 	if err := convertPorts(module.Entry(), e.Signature); err != nil {
 		return err

@@ -37,6 +37,8 @@ type Model struct {
 	initialized map[string]*ir.Constant // The variables among them.
 	written     atomic.Pointer[nameSet] // The resources that the entries imported so far write.
 
+	expanded expandedConstants
+
 	calls  sync.RWMutex // Calls hold it for reading, and Close for writing.
 	closed bool
 }
@@ -70,7 +72,7 @@ func New(ctx context.Context, config Config, openSource func() (format.Source, e
 	if m.Executor, err = m.config.newExecutor(m.seats); err != nil {
 		return nil, err
 	}
-	if m.source, err = openSource(); err != nil {
+	if m.source, err = openInTime(ctx, openSource); err != nil {
 		_ = m.Executor.Close() // It has done nothing yet.
 		return nil, err
 	}
@@ -88,6 +90,9 @@ func (m *Model) Init(ctx context.Context) error {
 	return m.Guarded(func() error {
 		module, err := m.source.ImportInit(platform.Yielding(ctx))
 		if err != nil || module == nil {
+			return err
+		}
+		if err := m.holdExpanded(module); err != nil {
 			return err
 		}
 		if m.initial, err = m.Initialize(ctx, module); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -51,6 +52,7 @@ type Runner interface {
 // A Run is what a device is told about the call that it works for.
 type Run struct {
 	Context context.Context
+	Budget  ops.Budget       // For memory beyond the arena. Nil means no limit.
 	Threads int              // The most that the run may use.
 	Profile func(StepTiming) // If not nil, it is told of each step.
 }

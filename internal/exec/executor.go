@@ -48,6 +48,9 @@ type Executor struct {
 	maxIdle     int
 	stopFreeing func()
 
+	held     account  // See Hold.
+	accounts sync.Map // Of *account, one for each state that has been written.
+
 	plans, dynamicPlans planCache
 	programs            atomic.Uint64 // How many have been made.
 	claims              atomic.Uint32 // How many runs have chosen a team.
@@ -67,6 +70,7 @@ func New(options Options) *Executor {
 		teams:        newTeams(options.Devices, options.Teams),
 		threads:      min(cmp.Or(options.Threads, processors), processors),
 		budget:       options.Budget,
+		held:         account{budget: options.Budget},
 		customOps:    options.CustomOps,
 		passes:       options.Passes,
 		freshState:   options.FreshState,
@@ -175,6 +179,7 @@ func (e *Executor) Stats() Stats {
 func (e *Executor) Close() error {
 	e.stopFreeing()
 	e.freeIdle()
+	e.closeAccounts()
 	e.plans.clear()
 	e.dynamicPlans.clear()
 	return CloseAll(e.devices)

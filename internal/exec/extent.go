@@ -66,11 +66,7 @@ func elementSize(dtype tensor.DType) int {
 func sizeOf(d ops.Datum) int64 {
 	switch d := d.(type) {
 	case *tensor.Tensor:
-		size := sizeOfShape(d.DType(), d.Shape())
-		for _, s := range stringsOf(d) {
-			size += int64(len(s))
-		}
-		return size
+		return sizeOfShape(d.DType(), d.Shape()) + ops.TextBytes(d)
 	case interface{ ByteSize() int64 }:
 		return d.ByteSize()
 	}

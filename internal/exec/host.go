@@ -93,6 +93,8 @@ func (h *hostCall) report(start time.Time) {
 
 func (h *hostCall) Context() context.Context { return h.workspace.run.Context }
 
+func (h *hostCall) Budget() ops.Budget { return runBudget{h.workspace} }
+
 func (h *hostCall) State() ops.State { return &h.workspace.transaction }
 
 func (h *hostCall) RunRegion(region *ir.Region, args []ops.Datum) ([]ops.Datum, error) {

@@ -60,11 +60,15 @@ func isSparseScatter(op *ir.Op) bool {
 	if op.Code != ops.Scatter || !allStatic(op.Args) || op.Args[0].Type.DType == tensor.String {
 		return false
 	}
+	size := sizeOfShape(op.Args[0].Type.DType, op.Args[0].Type.Shape())
+	return size >= smallestInPlace && scatteredBytes(op) <= size/inPlaceShare
+}
+
+// scatteredBytes returns how much of its first argument a static scatter overwrites.
+func scatteredBytes(op *ir.Op) int64 {
 	x, indices := op.Args[0].Type, op.Args[1].Type.Shape()
 	last := len(indices) - 1
-	changed := slices.Concat(indices[:last], x.Shape()[indices[last]:])
-	size := sizeOfShape(x.DType, x.Shape())
-	return size >= smallestInPlace && sizeOfShape(x.DType, changed) <= size/inPlaceShare
+	return sizeOfShape(x.DType, slices.Concat(indices[:last], x.Shape()[indices[last]:]))
 }
 
 // usersIn lists the ops of r that use each value, in order. A nil stands for r's results.
@@ -100,11 +104,17 @@ type inPlaceAction struct{ variable string }
 
 func (a inPlaceAction) bind(s *step, f *frame) func(*Workspace) error {
 	var x, indices, updates tensor.Tensor // Bind wants the same tensors in each run.
-	runtime := &hostCall{}
+	runtime, saved := &hostCall{}, scatteredBytes(s.op)
 	scatter := ops.Bind(runtime, s.op, []*tensor.Tensor{&x, &indices, &updates}, []*tensor.Tensor{&x})
 	arg := func(i int) *tensor.Tensor { return f.slots[s.args[i]].(*tensor.Tensor) }
 	return func(w *Workspace) error {
-		own := w.transaction.own(a.variable, arg(0))
+		own, err := w.transaction.own(a.variable, arg(0))
+		if err == nil {
+			err = w.reserve(saved)
+		}
+		if err != nil {
+			return s.op.Blame(err)
+		}
 		runtime.workspace, x, indices, updates = w, *own, *arg(1), *arg(2)
 		defer func() { x, indices, updates = tensor.Tensor{}, tensor.Tensor{}, tensor.Tensor{} }()
 		if err := ops.EachScatteredInto(s.op, own, &indices, w.transaction.save); err != nil {

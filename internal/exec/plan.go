@@ -126,7 +126,7 @@ func (b planner) add(op *ir.Op) error {
 	switch {
 	case isShapeCheck(op):
 		s.action = shapeCheck{}
-	case op.Code == ops.Scatter && op.Attrs.Text(inPlace) != "" && b.program.executor.Compiles():
+	case op.Code == ops.Scatter && op.Attrs.Text(inPlace) != "" && isSparseScatter(op) && b.program.executor.Compiles():
 		s.action = inPlaceAction{op.Attrs.Text(inPlace)}
 	case op.Code != ops.Island || !b.program.executor.Compiles():
 		s.action, err = b.hostAction(&s)

@@ -165,9 +165,10 @@ func (e *Executor) Initialize(ctx context.Context, m *ir.Module) (map[string]ops
 		return nil, err
 	}
 	e.Warn(once.Warnings()...)
-	contents := map[string]ops.Datum{}
+	contents, size := map[string]ops.Datum{}, int64(0)
 	for name, c := range state.cells {
-		contents[name] = c.contents
+		contents[name], size = c.contents, size+sizeOf(c.contents)
 	}
-	return contents, nil
+	state.Reset() // The contents count as the model's from now on.
+	return contents, e.Hold(size)
 }

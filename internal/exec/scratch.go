@@ -3,6 +3,7 @@ package exec
 import (
 	"unsafe"
 
+	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -32,9 +33,17 @@ func (s *scratch) zeros(dtype tensor.DType, shape []int, size int64) *tensor.Ten
 	return nil
 }
 
-func (s *scratch) reset() {
-	s.words.reset()
-	s.strings.reset()
+func (s *scratch) reset(budget *memory.Budget) {
+	s.words.reset(budget)
+	s.strings.reset(budget)
+}
+
+// free reports whether s held any memory. Tensors that it has handed out stay valid.
+func (s *scratch) free(budget *memory.Budget) bool {
+	size := s.words.bytes(len(s.words.elements)) + s.strings.bytes(len(s.strings.elements))
+	budget.Release(size)
+	*s = scratch{}
+	return size > 0
 }
 
 // A pile hands out zeros, and takes them all back at once.
@@ -51,11 +60,14 @@ func (p *pile[T]) take(count int) []T {
 	return p.elements[p.taken-count : p.taken : p.taken]
 }
 
-// reset makes room for as much as the last run has asked for.
-func (p *pile[T]) reset() {
-	switch {
-	case p.wanted > len(p.elements):
-		p.elements = make([]T, p.wanted+p.wanted/4)
+func (p *pile[T]) bytes(count int) int64 { return int64(count) * int64(unsafe.Sizeof(p.elements[0])) }
+
+// reset makes room for as much as the last run has asked for, if the budget has that to spare.
+func (p *pile[T]) reset(budget *memory.Budget) {
+	count := p.wanted + p.wanted/4
+	switch growth := p.bytes(count - len(p.elements)); {
+	case p.wanted > len(p.elements) && growth <= (budget.Limit()-budget.Used())/2 && budget.Reserve(growth) == nil:
+		p.elements = make([]T, count)
 	case p.taken > 0:
 		clear(p.elements[:p.taken])
 	}

@@ -36,6 +36,9 @@ func (s *State) Assign(ctx context.Context, contents map[string]ops.Datum) error
 	}
 	defer s.turns.Release(allTurns)
 	for name, datum := range contents {
+		if old := s.cells[name]; old != nil {
+			s.account.release(old.charged)
+		}
 		s.cells[name] = &cell{contents: datum}
 	}
 	return nil

@@ -35,6 +35,7 @@ type State struct {
 	initial map[string]ops.Datum // Shared with other states, and never changed.
 	turns   *semaphore.Weighted  // Unlike a lock, it lets a waiting run be cancelled.
 	cells   map[string]*cell
+	account *account // Nil until something is written.
 }
 
 // A cell is a resource that has been written. A variable's new value is made in a spare buffer,
@@ -45,6 +46,10 @@ type cell struct {
 	changed  bool
 	spare    *tensor.Tensor
 	offered  *tensor.Tensor // What an island is writing the next contents into.
+
+	charged int64 // The bytes that it counts against the limit,
+	resized bool  // and whether this run has added to them.
+	shared  int64 // The bytes of a table's initial contents, which later ones build on.
 }
 
 // NewState returns a state in which resources have these contents.
@@ -57,6 +62,7 @@ func (s *State) Reset() {
 	_ = s.turns.Acquire(context.Background(), allTurns) // Only a context could make it fail.
 	defer s.turns.Release(allTurns)
 	clear(s.cells)
+	s.account.empty()
 }
 
 // A transaction is the ops.State of one run.
@@ -82,7 +88,7 @@ func (t *transaction) begin(ctx context.Context, state *State, access Access, w 
 
 func (t *transaction) commit() {
 	for _, c := range t.changed {
-		c.finish(c.contents, c.before)
+		t.finish(c, c.contents, c.before)
 	}
 	t.forgetChanges()
 }
@@ -95,7 +101,7 @@ func (t *transaction) end() {
 		t.saved = t.saved[:start]
 	}
 	for _, c := range t.changed {
-		c.finish(c.before, c.contents)
+		t.finish(c, c.before, c.contents)
 	}
 	t.forgetChanges()
 	if t.access != NoAccess {
@@ -110,12 +116,16 @@ func (t *transaction) forgetChanges() {
 	t.changed, t.overwritten, t.saved = t.changed[:0], t.overwritten[:0], t.saved[:0]
 }
 
-func (c *cell) finish(kept, dropped ops.Datum) {
+func (t *transaction) finish(c *cell, kept, dropped ops.Datum) {
 	spare, ok := dropped.(*tensor.Tensor)
 	if !ok || kept == dropped {
 		spare = c.spare
 	}
-	*c = cell{contents: kept, spare: spare}
+	resized := c.resized
+	*c = cell{contents: kept, spare: spare, charged: c.charged, shared: c.shared}
+	if resized {
+		t.refund(c)
+	}
 }
 
 func (t *transaction) Load(name string) ops.Datum {
@@ -127,24 +137,32 @@ func (t *transaction) Load(name string) ops.Datum {
 	return t.state.initial[name]
 }
 
-func (t *transaction) Store(name string, contents ops.Datum) {
+func (t *transaction) Store(name string, contents ops.Datum) error {
 	c := t.change(name)
-	value, ok := contents.(*tensor.Tensor)
-	if ok && value != c.offered && contents != c.contents {
-		own := c.takeSpare(value.DType(), value.Shape())
-		if own == nil {
-			own = tensor.Zeros(value.DType(), value.Shape()...)
+	switch value, isTensor := contents.(*tensor.Tensor); {
+	case !isTensor:
+		c.shared = sizeOf(t.state.initial[name])
+		if err := t.charge(c, sizeOf(contents)-sizeOf(t.Load(name))); err != nil {
+			return err
+		}
+	case value != c.offered && contents != c.contents:
+		own, err := t.buffer(c, value.DType(), value.Shape(), ops.TextBytes(value))
+		if err != nil {
+			return err
 		}
 		copyElements(own, value)
 		contents = own
 	}
 	c.contents = contents
+	return nil
 }
 
 // own stores value, and returns the state's own copy of it, which may be changed once save has seen the place.
-func (t *transaction) own(name string, value *tensor.Tensor) *tensor.Tensor {
-	t.Store(name, value)
-	return t.Load(name).(*tensor.Tensor)
+func (t *transaction) own(name string, value *tensor.Tensor) (*tensor.Tensor, error) {
+	if err := t.Store(name, value); err != nil {
+		return nil, err
+	}
+	return t.Load(name).(*tensor.Tensor), nil
 }
 
 func (t *transaction) save(part []byte) {
@@ -154,9 +172,7 @@ func (t *transaction) save(part []byte) {
 // offer returns a tensor that Store will take as the variable's contents with no copy.
 func (t *transaction) offer(name string, dtype tensor.DType, shape []int) (_ *tensor.Tensor, err error) {
 	c := t.change(name)
-	if c.offered = c.takeSpare(dtype, shape); c.offered == nil {
-		c.offered, err = t.workspace.allocate(dtype, shape)
-	}
+	c.offered, err = t.buffer(c, dtype, shape, 0)
 	return c.offered, err
 }
 
@@ -175,11 +191,53 @@ func (t *transaction) change(name string) *cell {
 	return c
 }
 
-func (c *cell) takeSpare(dtype tensor.DType, shape []int) *tensor.Tensor {
-	spare := c.spare
-	c.spare = nil
-	if !fits(spare, dtype, shape) {
+// buffer returns a tensor for c's next contents, whose strings will have so many bytes: the spare one, if it fits.
+func (t *transaction) buffer(c *cell, dtype tensor.DType, shape []int, text int64) (*tensor.Tensor, error) {
+	if spare := c.spare; fits(spare, dtype, shape) {
+		err := t.charge(c, text)
+		c.spare = nil
+		return spare, err
+	}
+	c.spare, c.resized = nil, true
+	if err := t.charge(c, sizeOfShape(dtype, shape)+text); err != nil {
+		return nil, err
+	}
+	fresh := tensor.Zeros(dtype, shape...)
+	return fresh, fresh.Err()
+}
+
+// charge counts more bytes for c, before they are allocated.
+func (t *transaction) charge(c *cell, size int64) error {
+	if size == 0 {
 		return nil
 	}
-	return spare
+	if t.state.account == nil {
+		t.workspace.executor.openAccount(t.state)
+	}
+	t.refund(c)
+	size, c.resized = max(size, 0), true
+	if err := t.workspace.reserveWith(t.state.account.reserve, size); err != nil {
+		return err
+	}
+	c.charged += size
+	return nil
+}
+
+// refund gives back what c has been charged for and no longer holds.
+func (t *transaction) refund(c *cell) {
+	held := max(sizeOf(c.contents), sizeOf(c.before)) - c.shared // Two versions of a table have most in common.
+	if contents, isTensor := c.contents.(*tensor.Tensor); isTensor || c.contents == nil {
+		before, _ := c.before.(*tensor.Tensor)
+		buffers := [...]*tensor.Tensor{contents, before, c.spare, c.offered}
+		held = 0
+		for i, buffer := range buffers {
+			if buffer != nil && !slices.Contains(buffers[:i], buffer) {
+				held += sizeOf(buffer)
+			}
+		}
+	}
+	if excess := c.charged - max(held, 0); excess > 0 {
+		t.state.account.release(excess)
+		c.charged -= excess
+	}
 }

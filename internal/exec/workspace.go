@@ -66,7 +66,7 @@ var ErrOutdated = errors.New("the program is outdated")
 
 // Run runs job on w.Args, and leaves w.Results. If it fails, the state is as it was.
 func (w *Workspace) Run(ctx context.Context, job *Job, state *State) error {
-	w.run = Run{Context: platform.Yielding(ctx), Threads: ThreadsEach(w.executor.threadsUnder(ctx), len(w.executor.devices)), Profile: profileOf(ctx)}
+	w.run = Run{Context: platform.Yielding(ctx), Budget: w.executor.budget, Threads: ThreadsEach(w.executor.threadsUnder(ctx), len(w.executor.devices)), Profile: profileOf(ctx)}
 	program := job.Program
 	if len(program.twins) > 1 {
 		team := w.executor.claimTeam()
@@ -84,6 +84,7 @@ func (w *Workspace) Run(ctx context.Context, job *Job, state *State) error {
 	if w.executor.freshState {
 		if w.fresh == nil {
 			w.fresh = NewState(state.initial)
+			w.fresh.account = &account{budget: w.executor.budget}
 		}
 		state = w.fresh
 	}
@@ -123,6 +124,9 @@ func (w *Workspace) deliver(i int, result ops.Datum) (err error) {
 			return err
 		}
 		w.Replaced = true
+	}
+	if err := w.reserve(ops.TextBytes(t)); err != nil {
+		return err
 	}
 	copyElements(w.Results[i], t)
 	return nil
@@ -185,7 +189,7 @@ func (w *Workspace) frameFor(p *plan) (*frame, error) {
 		l.oversizedRuns = 0
 	}
 	if size > len(l.arena) || l.oversizedRuns > maxOversizedRuns {
-		if err := l.resize(w.executor, size); err != nil {
+		if err := l.resize(w, size); err != nil {
 			return nil, err
 		}
 	}
@@ -207,9 +211,10 @@ func (l *level) frameFor(p *plan) *frame {
 	return f
 }
 
-func (l *level) resize(e *Executor, size int) error {
+func (l *level) resize(w *Workspace, size int) error {
+	e := w.executor
 	l.free(e)
-	if err := e.budget.Reserve(int64(size)); err != nil {
+	if err := w.reserveWith(e.budget.Reserve, int64(size)); err != nil {
 		return err
 	}
 	block, err := memory.Allocate(size)
@@ -234,64 +239,17 @@ func (w *Workspace) free() {
 	for _, l := range w.levels {
 		l.free(w.executor)
 	}
-	w.scratch = scratch{}
+	w.scratch.free(w.executor.budget)
+	if w.fresh != nil {
+		w.fresh.Reset()
+	}
 }
 
 // forgetRun drops all that points to the caller's memory.
 func (w *Workspace) forgetRun() {
 	w.release(w.reserved)
-	w.scratch.reset()
+	w.scratch.reset(w.executor.budget)
 	clear(w.Args)
 	clear(w.Results)
 	w.Args, w.Results, w.Replaced, w.run, w.unsettled = w.Args[:0], w.Results[:0], false, Run{}, 0
-}
-
-// allocate returns a tensor of zeros, which counts against the limit until the step is settled.
-func (w *Workspace) allocate(dtype tensor.DType, shape []int) (*tensor.Tensor, error) {
-	return w.allocateIn(nil, dtype, shape)
-}
-
-// allocateForRun is allocate for a tensor that the caller of Run does not get.
-func (w *Workspace) allocateForRun(dtype tensor.DType, shape []int) (*tensor.Tensor, error) {
-	if w.transaction.access == WriteAccess { // A table or a list could keep it.
-		return w.allocate(dtype, shape)
-	}
-	return w.allocateIn(&w.scratch, dtype, shape)
-}
-
-func (w *Workspace) allocateIn(s *scratch, dtype tensor.DType, shape []int) (t *tensor.Tensor, err error) {
-	size := sizeOfShape(dtype, shape)
-	if err := w.reserve(size); err != nil {
-		return nil, err
-	}
-	if w.unsettled += size; s != nil {
-		t = s.zeros(dtype, shape, size)
-	}
-	if t == nil {
-		t = tensor.Zeros(dtype, shape...)
-	}
-	return t, t.Err()
-}
-
-func (w *Workspace) settle() {
-	w.release(w.unsettled)
-	w.unsettled = 0
-}
-
-func (w *Workspace) reserve(size int64) error {
-	if size == 0 {
-		return nil
-	}
-	err := w.executor.budget.Reserve(size)
-	if err == nil {
-		w.reserved += size
-	}
-	return err
-}
-
-func (w *Workspace) release(size int64) {
-	if size != 0 {
-		w.reserved -= size
-		w.executor.budget.Release(size)
-	}
 }

@@ -15,10 +15,11 @@ type Constant struct {
 	// Recipe, if not nil, is the op on other constants that computes this one.
 	Recipe *Op
 
-	held    atomic.Pointer[tensor.Tensor]
-	compute func() *tensor.Tensor
-	release func()
-	derived sync.Map
+	held      atomic.Pointer[tensor.Tensor]
+	compute   func() *tensor.Tensor
+	release   func()
+	expansion int64 // See ExpandedConstant.
+	derived   sync.Map
 }
 
 // NewConstant returns the constant t, which nobody may change afterwards.

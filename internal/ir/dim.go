@@ -55,7 +55,10 @@ func (d Dim) Merge(e Dim) (Dim, bool) {
 	return d, true
 }
 
-// Mul returns d times e, which is Unknown if that overflows.
+// maxFactors bounds the product that makes one size. Each squaring would double it.
+const maxFactors = 64
+
+// Mul returns d times e, which is Unknown if that overflows or has too many factors.
 func (d Dim) Mul(e Dim) Dim {
 	factor := d.factor * e.factor
 	switch {
@@ -69,6 +72,9 @@ func (d Dim) Mul(e Dim) Dim {
 		return Dim{factor, d.symbols + e.symbols}
 	}
 	symbols := append(d.split(), e.split()...)
+	if len(symbols) >= maxFactors {
+		return Unknown
+	}
 	slices.Sort(symbols)
 	return Dim{factor, strings.Join(symbols, "*")}
 }

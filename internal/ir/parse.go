@@ -118,7 +118,9 @@ func (p *parser) body(r *Region, ending string, result func()) {
 
 func (p *parser) op() *Op {
 	op := &Op{}
-	p.lines[op] = p.line
+	if p.lines[op] = p.line; len(p.lines) > limits.Nodes {
+		p.stop(limits.ErrNodes)
+	}
 	var names []string
 	if p.kind == '%' {
 		p.separated(func() {

@@ -58,9 +58,6 @@ func (p *parser) tensorType(dtype tensor.DType) Type {
 	return t
 }
 
-// maxFactors bounds the product that makes one size.
-const maxFactors = 64
-
 func (p *parser) dim() Dim {
 	d := p.factor()
 	for count := 1; p.accept("*"); count++ {

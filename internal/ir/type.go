@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -109,6 +111,25 @@ func (t Type) Count() Dim {
 
 // ElementSize returns the bytes that one element takes in memory. For a string, that leaves its text out.
 func (t Type) ElementSize() int { return cmp.Or(t.DType.Size(), int(unsafe.Sizeof(""))) }
+
+// CheckSize fails if t is over the limit on rank, or no tensor can be as large as its known sizes say.
+func (t Type) CheckSize() error {
+	if len(t.Dims) > limits.Rank {
+		return limits.TooManyAxes(len(t.Dims))
+	}
+	bytes, fits := t.ElementSize(), true
+	for _, d := range t.Dims {
+		if size, known := d.Int(); known && size < 0 {
+			return fault.Invalid("%v has a negative size", t)
+		} else if known && fits {
+			bytes, fits = limits.Product(bytes, max(size, 1))
+		}
+	}
+	if t.Kind == Tensor && (!fits || bytes > limits.TensorBytes) {
+		return fault.Limit("%v is too large for a tensor", t)
+	}
+	return nil
+}
 
 // WithDType returns the unquantized type of t's shape and another dtype.
 func (t Type) WithDType(dtype tensor.DType) Type {

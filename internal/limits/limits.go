@@ -37,8 +37,10 @@ const (
 	Replicas = 1 << 10
 	// FoldedElements bounds a constant that folding computes. A larger one is left to each run.
 	FoldedElements = 1 << 28
-	// FoldGrowth is by how many elements the folds of one pass may outgrow their largest arguments.
+	// FoldGrowth is by how many elements the folds of one stage may outgrow the constants that they start from.
 	FoldGrowth = 1 << 26
+	// FoldScratch bounds the working memory of one fold, with all the text that its stage has folded.
+	FoldScratch = 1 << 30
 )
 
 // Values.
@@ -47,8 +49,8 @@ const (
 	Rank = 254
 	// TensorBytes bounds a tensor, whatever the memory. Go cannot allocate more.
 	TensorBytes = min(1<<46, platform.MaxBytes)
-	// ExpandedBytes bounds a constant that its file does not spell out: one that repeats a value,
-	// a sparse one, or a variable that starts as zeros.
+	// ExpandedBytes bounds what a model's file does not spell out, in all: constants that repeat a
+	// value, sparse ones, and variables that start as zeros.
 	ExpandedBytes = 1 << 30
 	// StringBytes bounds one string that an op makes.
 	StringBytes = 1<<31 - 1

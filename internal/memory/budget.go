@@ -47,13 +47,13 @@ func (b *Budget) OnShortage(free func()) (stop func()) {
 
 // Reserve counts size more bytes, unless they would pass the limit.
 func (b *Budget) Reserve(size int64) error {
-	if b.reserve(size) == nil {
+	if b.reserveRoom(size) == nil {
 		return nil
 	}
 	for free := range b.spares.Range {
 		(*free.(*func()))()
 	}
-	return b.reserve(size)
+	return b.reserveRoom(size)
 }
 
 func (b *Budget) reserve(size int64) error {

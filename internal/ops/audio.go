@@ -49,6 +49,9 @@ func inferDecodeWav(op *ir.Op) ([]ir.Type, error) {
 }
 
 func evalDecodeWav(c *Call) error {
+	if err := c.reserveText(0, 6); err != nil {
+		return err
+	}
 	audio, err := wav.Decode([]byte(valuesOf[string](c.In(0))[0]))
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ func binaryDefs() []Def {
 	return onTensors(
 		symbolic(ir.Dim.Add, binary(Add, sameDType, kernels{
 			signed: zip(add[int64]), unsigned: zip(add[uint64]), floats: zip(add[float64]), complexes: zip(add[complex128]),
-			strings: zip(add[string]),
+			strings: addStrings,
 		})).withElementwiseGrad(passGrad),
 		symbolic(minus, arithmetic(Sub, sub[int64], sub[uint64], sub[float64], sub[complex128])).withElementwiseGrad(subGrad),
 		symbolic(ir.Dim.Mul, arithmetic(Mul, mul[int64], mul[uint64], mul[float64], mul[complex128])).withElementwiseGrad(mulGrad),
@@ -131,6 +131,16 @@ func complexOf(part tensor.DType) tensor.DType {
 		return tensor.Complex128
 	}
 	return tensor.Complex64
+}
+
+// addStrings reserves the text of the results first: broadcasting repeats each argument's evenly.
+func addStrings(c *Call) error {
+	for arg := range c.Args {
+		if err := c.reserveText(arg, float64(c.Out(0).Len()/max(c.In(arg).Len(), 1))); err != nil {
+			return err
+		}
+	}
+	return zip(add[string])(c)
 }
 
 func add[W wideNumber | string](x, y W) W { return x + y }

@@ -17,7 +17,7 @@ func Bind(runtime Runtime, op *ir.Op, args, results []*tensor.Tensor) func() err
 		call.Args[i] = args[i]
 		call.Op.Args = append(call.Op.Args, &ir.Value{Type: arg.Type, Constant: ir.DeferredConstant(arg.Type, func() *tensor.Tensor { return args[i] })})
 	}
-	def, checksContents := defs[op.Code], readsContents(op)
+	def, checksContents, scratch := defs[op.Code], readsContents(op), ScratchOf(op)
 	return func() error {
 		if checksContents {
 			if err := call.check(); err != nil {
@@ -27,7 +27,7 @@ func Bind(runtime Runtime, op *ir.Op, args, results []*tensor.Tensor) func() err
 		for i, result := range results {
 			call.Results[i] = result
 		}
-		if err := def.Eval(call); err != nil {
+		if err := call.evaluate(def, scratch); err != nil {
 			return err
 		}
 		for i, result := range results {

@@ -120,6 +120,9 @@ func each[X, R wide](f func(X) R) func(*Call) error {
 			load(xs[:n], c.In(0), start)
 			mapInto(results[:n], xs[:n], f)
 			store(out, start, results[:n])
+			if err := c.tick(n); err != nil {
+				return err
+			}
 		}
 		return nil
 	}
@@ -139,6 +142,9 @@ func zip[X, R wide](f func(x, y X) R) func(*Call) error {
 				results[i] = f(xs[i], ys[i])
 			}
 			store(out, start, results[:n])
+			if err := c.tick(n); err != nil {
+				return err
+			}
 		}
 		return nil
 	}

@@ -85,6 +85,9 @@ func choose[W wide](c *Call) error {
 			}
 		}
 		store(out, start, results[:n])
+		if err := c.tick(n); err != nil {
+			return err
+		}
 	}
 	return nil
 }

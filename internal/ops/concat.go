@@ -92,7 +92,8 @@ func equalParts(total ir.Dim, count int) ([]ir.Dim, error) {
 
 // listedParts resolves the sizes of the parts, of which one may be -1 to take the rest.
 func listedParts(total ir.Dim, count int, list *ir.Value) ([]ir.Dim, error) {
-	if err := wantClass("the sizes", list, integerClass); err != nil {
+	few := want(!exceeds(list.Type.Count(), ir.Size(count)), "the sizes %v are more than the %d parts", list.Type, count)
+	if err := cmp.Or(wantClass("the sizes", list, integerClass), few); err != nil {
 		return nil, err
 	}
 	listed, known := ElementsOf(list)

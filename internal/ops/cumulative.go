@@ -69,6 +69,9 @@ func scan[W wideNumber](r reducer[W]) func(*Call) error {
 					store(out, at, totals)
 				}
 				r.combineAll(totals, row)
+				if err := c.tick(inner); err != nil {
+					return err
+				}
 				if !exclusive {
 					store(out, at, totals)
 				}

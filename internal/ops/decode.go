@@ -104,6 +104,9 @@ func evalDecodeCSV(c *Call) (err error) {
 	attrs := c.Op.Attrs
 	csv := text.CSV{Delimiter: attrs.Text("field_delim")[0], Quotes: attrs.Bool("use_quote_delim"), Columns: attrs.Ints("select_cols")}
 	var fields []string
+	if err := c.reserve(80 * float64(longestText(c.In(0)))); err != nil {
+		return err
+	}
 	for row, record := range stringsIn(c, 0) {
 		if fields, err = csv.AppendFields(fields[:0], record); err == nil {
 			err = putFields(c, row, fields, attrs.Text("na_value"))
@@ -140,6 +143,9 @@ func inferDecodeTensor(op *ir.Op) ([]ir.Type, error) {
 }
 
 func evalDecodeTensor(c *Call) error {
+	if err := c.reserveText(0, 48); err != nil {
+		return err
+	}
 	shape, leading, err := example.Tensor(stringsIn(c, 0)[0], c.Op.Attrs.DType("dtype"))
 	if err != nil {
 		return err

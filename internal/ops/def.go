@@ -97,5 +97,9 @@ func resultTypes(op *ir.Op) ([]ir.Type, error) {
 	case def.Regions != Variadic && def.Regions != len(op.Regions):
 		return nil, fault.Invalid("it holds %d regions, not %d", def.Regions, len(op.Regions))
 	}
-	return def.Infer(op)
+	types, err := def.Infer(op)
+	for i := 0; err == nil && i < len(types); i++ {
+		err = types[i].CheckSize()
+	}
+	return types, err
 }

@@ -17,6 +17,8 @@ type Runtime interface {
 	Context() context.Context
 	// Allocate returns a tensor of zeros, or an error if it is over the run's memory limit.
 	Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error)
+	// Budget returns what scratch memory counts against, or nil if there is no limit.
+	Budget() Budget
 	// RunRegion runs one of the current op's regions.
 	RunRegion(region *ir.Region, args []Datum) ([]Datum, error)
 	// CallFunc runs a function of the module.
@@ -31,7 +33,7 @@ type State interface {
 	Load(name string) Datum
 	// Store replaces a resource's contents. A run that fails has stored nothing. A tensor is
 	// copied; other contents must not change afterwards, nor point into an op's arguments.
-	Store(name string, contents Datum)
+	Store(name string, contents Datum) error
 }
 
 // A Call is one evaluation of an op.
@@ -40,6 +42,20 @@ type Call struct {
 	Op      *ir.Op // Its types are the actual ones, and its tensor arguments are all constant.
 	Args    []Datum
 	Results []Datum
+
+	reserved   int64 // Scratch memory; see reserve.
+	unreserved float64
+	work       int // Since the context was last asked; see tick.
+}
+
+// tick notes that so many elements have been worked on, and now and then asks whether the run has ended.
+func (c *Call) tick(elements int) error {
+	const between = 1 << 16
+	if c.work += min(elements, between); c.work < between {
+		return nil
+	}
+	c.work = 0
+	return c.Context().Err()
 }
 
 // In returns an argument that the type rule has found to be a tensor.

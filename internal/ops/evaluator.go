@@ -16,6 +16,7 @@ type Evaluator struct {
 	results  []Datum
 	operands []operand
 	shapes   [][]int // Of each result that is static.
+	scratch  float64
 	inferred bool
 }
 
@@ -51,7 +52,7 @@ func (e *Evaluator) Evaluate(args []Datum) ([]Datum, error) {
 			return nil, e.op.Blame(err)
 		}
 	}
-	if err := e.def.Eval(&e.call); err != nil {
+	if err := e.call.evaluate(e.def, e.scratch); err != nil {
 		return nil, e.op.Blame(err)
 	}
 	return e.call.Results, nil
@@ -109,7 +110,7 @@ func (e *Evaluator) infer() error {
 	for i := range e.operands {
 		e.operands[i].remember()
 	}
-	e.inferred = true
+	e.scratch, e.inferred = ScratchOf(actual), true
 	return nil
 }
 

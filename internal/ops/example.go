@@ -115,6 +115,9 @@ type featureColumn struct {
 
 func evalParseExample(c *Call) error {
 	examples, keys, layouts := stringsIn(c, 0), stringsIn(c, 1), c.Op.Attrs.Texts("layouts")
+	if err := c.reserve(64 * float64(len(examples)) * float64(len(keys))); err != nil {
+		return err
+	}
 	columns, err := example.Features(examples, keys)
 	if err != nil {
 		return err

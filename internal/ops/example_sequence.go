@@ -32,6 +32,10 @@ func inferParseSequence(op *ir.Op) ([]ir.Type, error) {
 
 func evalParseSequence(c *Call) error {
 	keys, optional, layouts := stringsIn(c, 1), valuesOf[bool](c.In(2)), c.Op.Attrs.Texts("layouts")
+	// Two bytes make a step.
+	if err := c.reserve(64 * (float64(c.In(0).Len())*float64(len(keys)) + float64(TextBytes(c.In(0))))); err != nil {
+		return err
+	}
 	columns, err := example.FeatureLists(stringsIn(c, 0), keys)
 	if err != nil {
 		return err

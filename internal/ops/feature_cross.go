@@ -170,6 +170,9 @@ func hashCrosses(c *Call, columns []crossColumn, rows rowSplits) error {
 			combined = hashing.Combine(combined, next)
 		}
 		out[i] = int64(combined % buckets)
+		if err := c.tick(len(chosen)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

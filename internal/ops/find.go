@@ -82,7 +82,10 @@ func inferUnique(op *ir.Op) ([]ir.Type, error) {
 
 func unique[W wide](c *Call) error {
 	x, axis := c.In(0), actualAxis(c.In(1), c.In(0))
-	positions := kindsOfSlices[W](x, axis)
+	positions := kindsOfSlices[W](c, x, axis)
+	if err := c.Context().Err(); err != nil {
+		return err
+	}
 	var firsts, counts []int
 	for i, position := range positions {
 		if position == len(firsts) {
@@ -112,7 +115,7 @@ func unique[W wide](c *Call) error {
 
 // kindsOfSlices numbers the slices along an axis in order of first appearance. It begins with all
 // of one kind, and lets each of their elements in turn tell more of them apart.
-func kindsOfSlices[W wide](x *tensor.Tensor, axis int) []int {
+func kindsOfSlices[W wide](c *Call, x *tensor.Tensor, axis int) []int {
 	type refinement struct {
 		kind    int
 		element W
@@ -123,6 +126,9 @@ func kindsOfSlices[W wide](x *tensor.Tensor, axis int) []int {
 		for column := range inner {
 			clear(refined)
 			for i, kind := range kinds {
+				if c.tick(1) != nil {
+					return nil
+				}
 				key, seen := refinement{kind, elements[block+i*inner+column]}, false
 				if kinds[i], seen = refined[key]; !seen {
 					kinds[i] = len(refined)

@@ -72,6 +72,9 @@ func evalGather(c *Call) error {
 				return outOfRange(index, size)
 			}
 			copyRun(out, (row*picks+i)*inner, x, (row*size+index)*inner, inner)
+			if err := c.tick(inner); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -101,7 +104,7 @@ func slicesAt(x, indices *ir.Value) (ir.Type, error) {
 
 // eachSliceAt calls visit for each row of coordinates, with where its slice lies in a tensor of that
 // shape, where it lies among the picked slices, and its length. Rows out of range fail or are skipped.
-func eachSliceAt(shape []int, indices *tensor.Tensor, attrs ir.Attrs, visit func(whole, picked, count int)) error {
+func eachSliceAt(shape []int, indices *tensor.Tensor, attrs ir.Attrs, visit func(whole, picked, count int) error) error {
 	skipBad, skipNegative := attrs.Bool("skip_bad"), attrs.Bool("skip_negative")
 	last := len(indices.Shape()) - 1
 	rows, depth, _ := around(indices.Shape(), last)
@@ -122,7 +125,9 @@ rows:
 			}
 			position = position*size + index
 		}
-		visit(position*count, row*count, count)
+		if err := visit(position*count, row*count, count); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -132,7 +137,10 @@ func evalGatherND(c *Call) error {
 	if c.Op.Attrs.Bool("skip_bad") {
 		zero(out)
 	}
-	return eachSliceAt(x.Shape(), c.In(1), c.Op.Attrs, func(whole, picked, count int) { copyRun(out, picked, x, whole, count) })
+	return eachSliceAt(x.Shape(), c.In(1), c.Op.Attrs, func(whole, picked, count int) error {
+		copyRun(out, picked, x, whole, count)
+		return c.tick(count)
+	})
 }
 
 // zero sets every element to zero, or to the empty string.

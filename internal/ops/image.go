@@ -129,6 +129,12 @@ func evalScaleAndTranslate(c *Call) error {
 		return fault.Invalid("the scales %v must be positive", scales)
 	}
 	down, across := imaging.Placement{Scale: scales[0], Shift: shifts[0]}, imaging.Placement{Scale: scales[1], Shift: shifts[1]}
+	for axis, scale := range scales { // The widest kernel reaches 5 pixels each way, and further where it shrinks.
+		taps := min(float64(c.In(0).Shape()[1+axis]), 12*max(1/float64(scale), 1))
+		if err := c.reserve(float64(c.Out(0).Shape()[1+axis]) * (24 + 48*taps)); err != nil {
+			return err
+		}
+	}
 	kernel := imaging.Kernels[c.Op.Attrs.Text("kernel")]
 	return imaging.Place(c.Context(), floatBatch(c.Out(0)), floatBatch(c.In(0)), down, across, kernel, c.Op.Attrs.Bool("antialias"))
 }

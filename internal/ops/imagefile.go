@@ -67,6 +67,10 @@ func evalDecodeImage(c *Call) error {
 	case frames != "all" && (frames != "gif" || image.Format != "GIF"):
 		shape = shape[1:]
 	}
+	shrink := float64(attrs.Int("shrink")) // The decoders keep the whole image, a progressive JPEG's as coefficients too.
+	if err := c.reserve(20 * shrink * shrink * float64(image.Frames) * float64(image.Height) * float64(image.Width)); err != nil {
+		return err
+	}
 	out, err := c.NewOut(0, shape...)
 	if err != nil {
 		return err

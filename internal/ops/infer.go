@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -88,10 +89,10 @@ func followable(t ir.Type) bool {
 }
 
 // ElementsOf returns what is known of each element of an integer tensor, in row-major order. It
-// returns false if not even their number is known, or if they are many and not constant.
+// returns false if not even their number is known, or if they are too many to follow or to list.
 func ElementsOf(v *ir.Value) ([]ir.Dim, bool) {
 	switch {
-	case v.Constant != nil && v.Type.DType.IsInteger():
+	case v.Constant != nil && v.Type.DType.IsInteger() && !exceeds(v.Type.Count(), ir.Size(limits.Operands)):
 		return ir.Sizes(IntsOf(v.Constant.Tensor())...), true
 	case v.Elements != nil:
 		return v.Elements, true

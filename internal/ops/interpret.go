@@ -24,6 +24,7 @@ type interpreter struct {
 }
 
 func (in *interpreter) Context() context.Context { return in.ctx }
+func (in *interpreter) Budget() Budget           { return nil }
 func (in *interpreter) State() State             { return in.state }
 
 func (in *interpreter) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {

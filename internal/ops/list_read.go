@@ -115,6 +115,9 @@ func evalListStack(c *Call, l list, stated ir.Type) error {
 	if length, known := StatedLength(c.Op).Int(); known && length != l.length {
 		return fault.Invalid("the list must have %d items, but has %d", length, l.length)
 	}
+	if err := c.reserve(8 * float64(l.length)); err != nil {
+		return err
+	}
 	return stackItems(c, l, stated, series(0, l.length))
 }
 
@@ -153,6 +156,9 @@ func inferListConcat(op *ir.Op, item ir.Type) ([]ir.Type, error) {
 }
 
 func evalListConcat(c *Call, l list, stated ir.Type) error {
+	if err := c.reserve(40 * float64(l.length)); err != nil {
+		return err
+	}
 	row, lengths, err := concatenatedParts(l, stated, IntsOf(c.In(2)))
 	if err != nil {
 		return err

@@ -51,11 +51,14 @@ func (n *listNode) with(index int, item *tensor.Tensor) *listNode {
 // ByteSize returns the memory that the items take.
 func (l list) ByteSize() int64 { return l.bytes }
 
+// itemOverhead is what an item takes besides its elements.
+const itemOverhead = float64(unsafe.Sizeof(tensor.Tensor{}) + unsafe.Sizeof(listNode{}))
+
 func itemBytes(t *tensor.Tensor) int64 {
 	if t == nil {
 		return 0
 	}
-	size := len(t.Bytes()) + int(unsafe.Sizeof(*t)+unsafe.Sizeof(listNode{}))
+	size := len(t.Bytes()) + int(itemOverhead)
 	if t.DType() == tensor.String {
 		for _, text := range valuesOf[string](t) {
 			size += len(text) + int(unsafe.Sizeof(text))
@@ -100,6 +103,9 @@ func (l *list) set(c *Call, index int, x *tensor.Tensor, from int, shape []int) 
 		}
 	}
 	if err := l.checkIndex(index); err != nil {
+		return err
+	}
+	if err := c.reserve(itemOverhead); err != nil {
 		return err
 	}
 	item, err := c.Allocate(x.DType(), shape...)

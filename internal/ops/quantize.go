@@ -141,8 +141,9 @@ func inferTabulated(op *ir.Op) ([]ir.Type, error) {
 	return []ir.Type{x}, cmp.Or(wantClass("the table", op.Args[1], integerClass), want(table.Count().Is(entries), "the table must have %d entries, but is %v", entries, table))
 }
 
-// mapChannels sets each element of out to f of in's, and of the scale and the zero point that t gives it.
-func mapChannels(out, in *tensor.Tensor, t ir.Type, f func(x float64, scale float32, zeroPoint float64) float64) {
+// mapChannels sets each element of the result to f of the argument's, and of the scale and the zero point that t gives it.
+func mapChannels(c *Call, t ir.Type, f func(x float64, scale float32, zeroPoint float64) float64) error {
+	out, in := c.Out(0), c.In(0)
 	run := in.Len()
 	if len(t.Quant.Scales) > 1 {
 		_, _, run = around(in.Shape(), t.Quant.Axis)
@@ -156,25 +157,27 @@ func mapChannels(out, in *tensor.Tensor, t ir.Type, f func(x float64, scale floa
 			values[i] = f(x, t.Quant.Scales[channel], float64(t.Quant.ZeroPoints[channel]))
 		}
 		store(out, start, values)
+		if err := c.tick(chunk); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 func evalQuantize(c *Call) error {
 	lowest, highest := extremes[float64](c.Out(0).DType())
-	mapChannels(c.Out(0), c.In(0), c.Op.Result().Type, func(x float64, scale float32, zeroPoint float64) float64 {
+	return mapChannels(c, c.Op.Result().Type, func(x float64, scale float32, zeroPoint float64) float64 {
 		if q := math.Round(float64(float32(x)/scale)) + zeroPoint; q > lowest {
 			return min(q, highest)
 		}
 		return lowest
 	})
-	return nil
 }
 
 func evalDequantize(c *Call) error {
-	mapChannels(c.Out(0), c.In(0), c.Op.Args[0].Type, func(q float64, scale float32, zeroPoint float64) float64 {
+	return mapChannels(c, c.Op.Args[0].Type, func(q float64, scale float32, zeroPoint float64) float64 {
 		return float64(scale) * (q - zeroPoint)
 	})
-	return nil
 }
 
 func evalRequantize(c *Call) error {

@@ -133,6 +133,9 @@ func evalQuantizedLSTM(c *Call) error {
 		s.cell = rawOf[int16](c.Out(1))[row*cells:][:cells]
 		s.updateCell()
 		s.project(rawOf[int8](c.Out(0))[row*outputs:][:outputs], s.gate(3, sigmoids))
+		if err := c.tick(1 + outputs*cells); err != nil {
+			return err
+		}
 	}
 	return nil
 }

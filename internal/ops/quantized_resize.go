@@ -73,6 +73,9 @@ func evalQuantizedResize(c *Call) error {
 			pixel[k] = mix([4]float64{a[k], b[k], c[k], d[k]}, row.share, column.share)
 		}
 		store(out, i*channels, pixel)
+		if err := c.tick(channels); err != nil {
+			return err
+		}
 	}
 	return nil
 }

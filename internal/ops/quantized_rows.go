@@ -54,6 +54,9 @@ func quantizedRows(code ir.Opcode, rewriter func(op *ir.Op) func(row []int32)) D
 				rewrite(row)
 				mapInto(wide, row, func(x int32) int64 { return int64(min(max(int(x), low), high)) })
 				store(c.Out(0), start, wide)
+				if err := c.tick(size); err != nil {
+					return err
+				}
 			}
 			return nil
 		}),

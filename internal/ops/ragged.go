@@ -80,6 +80,15 @@ func (r ragged) appendRows(levels []rowSplits, start, end int) (first, count int
 	return start, end - start
 }
 
+// rowsWithin counts a row, and those of all the levels inside it.
+func (r ragged) rowsWithin(row int) (count int) {
+	start, end := row, row+1
+	for _, level := range r.levels {
+		count, start, end = count+end-start, int(level[start]), int(level[end])
+	}
+	return count
+}
+
 func emptyLevels(count int) []rowSplits {
 	levels := make([]rowSplits, count)
 	mapInto(levels, levels, func(rowSplits) rowSplits { return noRows(0) })
@@ -145,6 +154,9 @@ func evalRaggedGather(c *Call) error {
 	for i, row := range IntsOf(indices) {
 		if row < 0 || row >= r.rows() {
 			return outOfRange(row, r.rows())
+		}
+		if err := c.reserve(24 * float64(r.rowsWithin(row))); err != nil {
+			return err
 		}
 		runs[i].of = r.values
 		runs[i].first, runs[i].count = r.appendRows(levels, row, row+1)

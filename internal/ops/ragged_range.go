@@ -65,6 +65,9 @@ func raggedRange[W int64 | float64](countSteps func(start, limit, step W, dtype 
 		if err != nil {
 			return err
 		}
+		if err := c.reserve(8 * float64(rows.total())); err != nil {
+			return err
+		}
 		numbers := make([]W, rows.total())
 		for row, next := range bounds[0] {
 			for i := rows[row]; i < rows[row+1]; i++ {

@@ -100,6 +100,9 @@ func inferWrapRagged(op *ir.Op) ([]ir.Type, error) {
 }
 
 func evalWrapRagged(c *Call) error {
+	if err := c.reserveText(len(c.Args)-1, 4); err != nil {
+		return err
+	}
 	r, err := raggedOf(c.Args)
 	if err != nil {
 		return err
@@ -131,6 +134,9 @@ func inferUnwrapRagged(op *ir.Op) ([]ir.Type, error) {
 }
 
 func evalUnwrapRagged(c *Call) error {
+	if err := c.reserveText(0, 48); err != nil {
+		return err
+	}
 	outer, dtype, count := c.In(0).Shape(), c.Op.Attrs.Types("types")[1].DType, c.Op.Attrs.Int("levels")
 	items := make([]ragged, c.In(0).Len())
 	for i, s := range stringsIn(c, 0) {

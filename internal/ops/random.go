@@ -74,8 +74,7 @@ func evalNextGenerator(c *Call) error {
 		g = random.Generator{Key: uint64(attrs.Int64("seed")), High: uint64(attrs.Int64("seed2"))}
 	}
 	*generatorIn(c.Out(0)) = g
-	c.State().Store(attrs.Text("name"), g.Skip(uint64(int64At(c.In(0), 0))))
-	return nil
+	return c.State().Store(attrs.Text("name"), g.Skip(uint64(int64At(c.In(0), 0))))
 }
 
 func inferRandom(op *ir.Op) ([]ir.Type, error) {

@@ -1,9 +1,11 @@
 package ops
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -105,7 +107,8 @@ func reduction(code ir.Opcode, grad GradRule, shard ShardRule, k kernels) Def {
 // inferReduction is the type rule of (x, axes) {keep_dims}.
 func inferReduction(op *ir.Op) ([]ir.Type, error) {
 	x, keep := op.Args[0].Type.WithDType(op.Args[0].Type.DType), op.Attrs.Bool("keep_dims")
-	if err := wantClass("the axes", op.Args[1], integerClass); err != nil || x.Unranked {
+	few := want(!exceeds(op.Args[1].Type.Count(), ir.Size(limits.Rank)), "the axes %v are more than a tensor has", op.Args[1].Type)
+	if err := cmp.Or(wantClass("the axes", op.Args[1], integerClass), few); err != nil || x.Unranked {
 		return []ir.Type{x}, err
 	}
 	list, counted := ElementsOf(op.Args[1])
@@ -154,7 +157,9 @@ func reduce[W wideNumber](r reducer[W]) func(*Call) error {
 			return err
 		}
 		totals := slices.Repeat([]W{r.identity(x.DType())}, out.Len())
-		accumulate(totals, x, spreadOf(kept, x.Shape()), r.combine)
+		if err := accumulate(c, totals, spreadOf(kept, x.Shape()), r.combine); err != nil {
+			return err
+		}
 		r.finishAll(totals, x.Len()/max(len(totals), 1))
 		narrow(out, totals)
 		return nil
@@ -173,8 +178,9 @@ func keptShape(shape []int, axes *tensor.Tensor) ([]int, error) {
 	return kept, err
 }
 
-// accumulate combines each element of x into the total that would be broadcast to it.
-func accumulate[W wideNumber](totals []W, x *tensor.Tensor, s spread, combine operator[W]) {
+// accumulate combines each element of the first argument into the total that would be broadcast to it.
+func accumulate[W wideNumber](c *Call, totals []W, s spread, combine operator[W]) error {
+	x := c.In(0)
 	var buffer [chunk]W
 	for start, count := 0, x.Len(); start < count; {
 		run, at := buffer[:min(chunk, s.run-start%s.run)], s.source(start)
@@ -186,5 +192,9 @@ func accumulate[W wideNumber](totals []W, x *tensor.Tensor, s spread, combine op
 			}
 		}
 		start += len(run)
+		if err := c.tick(len(run)); err != nil {
+			return err
+		}
 	}
+	return nil
 }

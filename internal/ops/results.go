@@ -3,7 +3,9 @@ package ops
 import (
 	"unsafe"
 
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -40,8 +42,12 @@ func Int64sOf(t *tensor.Tensor) []int64 {
 
 // stringBlock returns room for all the bytes of a result's strings. So they are one allocation,
 // and are refused before they are made if they would be over the run's limit.
-func (c *Call) stringBlock(size int) ([]byte, error) {
-	block, err := c.Allocate(tensor.Uint8, size)
+func (c *Call) stringBlock(size int64) ([]byte, error) {
+	length, ok := limits.Int(size)
+	if !ok {
+		return nil, fault.Limit("%d bytes of text are too many for this platform", size)
+	}
+	block, err := c.Allocate(tensor.Uint8, length)
 	if err != nil {
 		return nil, err
 	}

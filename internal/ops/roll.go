@@ -41,7 +41,9 @@ func evalRoll(c *Call) error {
 		size := max(shape[axis], 1)
 		shifts[axis] = (shifts[axis] + int(int64At(c.In(1), i)%int64(size)) + size) % size
 	}
-	roll(viewOf(c.Out(0)), viewOf(c.In(0)), shifts, 0)
+	if c.In(0).Len() > 0 { // An empty tensor can have any number of parts.
+		roll(viewOf(c.Out(0)), viewOf(c.In(0)), shifts, 0)
+	}
 	return nil
 }
 

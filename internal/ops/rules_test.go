@@ -125,6 +125,7 @@ type smallMemory struct {
 	junk byte
 }
 
+func (smallMemory) Budget() Budget           { return nil }
 func (smallMemory) Context() context.Context { return context.Background() }
 
 func (m smallMemory) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {

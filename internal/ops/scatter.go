@@ -17,7 +17,7 @@ func scatterDefs() []Def {
 	combining := kernels{
 		bools: scatter(realOperators[uint64]()), signed: scatter(realOperators[int64]()), unsigned: scatter(realOperators[uint64]()),
 		floats: scatter(realOperators[float64]()), complexes: scatter(numberOperators[complex128]()),
-		strings: scatter(map[string]operator[string]{"add": add[string]}),
+		strings: scatterText,
 	}.by(0)
 	return onTensors(Def{Code: Scatter, Args: 3, Infer: inferScatter, Follow: followKnown, Grad: scatterGrad, Eval: func(c *Call) error {
 		copyAll(c.Out(0), c.In(0))
@@ -66,12 +66,13 @@ func inferScatter(op *ir.Op) ([]ir.Type, error) {
 
 func overwrite(c *Call) error {
 	out, updates := c.Out(0), c.In(2)
-	return eachSliceAt(out.Shape(), c.In(1), c.Op.Attrs, func(whole, picked, count int) {
+	return eachSliceAt(out.Shape(), c.In(1), c.Op.Attrs, func(whole, picked, count int) error {
 		if len(updates.Shape()) > 0 {
 			copyRun(out, whole, updates, picked, count)
 		} else {
 			view{out, whole, []int{count}, []int{1}}.set(viewOf(updates).broadcast([]int{count}))
 		}
+		return c.tick(count)
 	})
 }
 
@@ -83,7 +84,7 @@ func scatter[W wide](operators map[string]operator[W]) func(*Call) error {
 		if repeats {
 			fill(news[:], widen[W](updates)[0])
 		}
-		return eachSliceAt(out.Shape(), c.In(1), c.Op.Attrs, func(whole, picked, count int) {
+		return eachSliceAt(out.Shape(), c.In(1), c.Op.Attrs, func(whole, picked, count int) error {
 			for start := 0; start < count; start += chunk {
 				n := min(chunk, count-start)
 				load(olds[:n], out, whole+start)
@@ -95,6 +96,22 @@ func scatter[W wide](operators map[string]operator[W]) func(*Call) error {
 				}
 				store(out, whole+start, olds[:n])
 			}
+			return c.tick(count)
 		})
 	}
+}
+
+// scatterText appends each update to the string that it meets.
+func scatterText(c *Call) error {
+	out, updates := valuesOf[string](c.Out(0)), stringsIn(c, 2)
+	return eachSliceAt(c.Out(0).Shape(), c.In(1), c.Op.Attrs, func(whole, picked, count int) error {
+		for i := range count {
+			update := updates[min(picked+i, len(updates)-1)]
+			if err := c.reserve(float64(len(out[whole+i])) + float64(len(update))); err != nil {
+				return err
+			}
+			out[whole+i] += update
+		}
+		return c.tick(count)
+	})
 }

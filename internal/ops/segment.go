@@ -127,6 +127,9 @@ func segment[W wideNumber](reducers map[string]reducer[W]) func(*Call) error {
 			}
 			r.finishAll(totals, end-first)
 			store(out, id*width, totals)
+			if err := c.tick((end - first) * width); err != nil {
+				return err
+			}
 		}
 		return nil
 	}

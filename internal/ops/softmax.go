@@ -35,6 +35,9 @@ func normalizing(code ir.Opcode, grad GradRule, f func(shifted, total float64) f
 				}
 				mapInto(row, row, func(element float64) float64 { return f(element-peak, total) })
 				store(c.Out(0), start, row)
+				if err := c.tick(len(row)); err != nil {
+					return err
+				}
 			}
 			return nil
 		},

@@ -94,6 +94,9 @@ func argExtreme[W wideReal](c *Call) error {
 			positions[column] = int64(position)
 		}
 		store(c.Out(0), row*inner, positions)
+		if err := c.tick(len(block)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -133,6 +136,9 @@ func topK[W wideReal](c *Call) error {
 		}
 		store(c.Out(0), row*len(values), values)
 		store(c.Out(1), row*len(values), positions)
+		if err := c.tick(len(block)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -199,6 +205,9 @@ func searchSorted[W wideReal](c *Call) error {
 	length, perRow, positions := c.In(0).Shape()[1], c.In(1).Shape()[1], make([]int64, len(values))
 	for i, value := range values {
 		row := rows[i/perRow*length:]
+		if err := c.tick(1); err != nil {
+			return err
+		}
 		positions[i] = int64(sort.Search(length, func(j int) bool {
 			if right {
 				return value < row[j]

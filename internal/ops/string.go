@@ -63,10 +63,9 @@ func perString(dtype tensor.DType) typeRule {
 
 // mapStrings sets each element of dst from a string of the first argument.
 func mapStrings[T any](c *Call, dst []T, f func(string) (T, error)) (err error) {
-	const stringsPerCheck = 256
 	for i, s := range stringsIn(c, 0) {
-		if dst[i], err = f(s); err == nil && i%stringsPerCheck == stringsPerCheck-1 {
-			err = c.Context().Err()
+		if dst[i], err = f(s); err == nil {
+			err = c.tick(256 + min(len(s), 1<<20))
 		}
 		if err != nil {
 			return err
@@ -81,6 +80,9 @@ func wantStringFunction(op *ir.Op) error {
 }
 
 func evalStringMap(c *Call) error {
+	if err := c.reserveText(0, 4); err != nil {
+		return err
+	}
 	return mapStrings(c, valuesOf[string](c.Out(0)), stringFunctions[c.Op.Attrs.Text("function")])
 }
 
@@ -140,5 +142,21 @@ func evalRegexReplace(c *Call) error {
 		return err
 	}
 	rewrite := regex.ParseRewrite(stringsIn(c, 2)[0], c.Op.Attrs.Bool("replace_global"))
-	return mapStrings(c, valuesOf[string](c.Out(0)), func(s string) (string, error) { return re.Replace(s, rewrite) })
+	if err := c.reserve(re.MatchBytes(longestText(c.In(0)), rewrite)); err != nil {
+		return err
+	}
+	return mapStrings(c, valuesOf[string](c.Out(0)), func(s string) (string, error) {
+		if err := c.reserve(re.ResultBytes(s, rewrite)); err != nil {
+			return "", err
+		}
+		return re.Replace(s, rewrite)
+	})
+}
+
+// longestText returns the length of the longest of t's strings.
+func longestText(t *tensor.Tensor) (length int) {
+	for _, s := range valuesOf[string](t) {
+		length = max(length, len(s))
+	}
+	return length
 }

@@ -39,10 +39,13 @@ func wantJoinable(op *ir.Op) error { return wantStrings("the input", op.Args[0])
 func joinEach(c *Call, separator string, appendParts func(parts []string, i int) []string) error {
 	out := valuesOf[string](c.Out(0))
 	var parts []string
-	size := 0
+	size := int64(0)
 	for i := range out {
 		parts = appendParts(parts[:0], i)
-		size += text.JoinedSize(parts, separator)
+		size += int64(text.JoinedSize(parts, separator))
+		if err := c.tick(1 + len(parts)); err != nil {
+			return err
+		}
 	}
 	block, err := c.stringBlock(size)
 	if err != nil {
@@ -175,10 +178,13 @@ func evalNGrams(c *Call) error {
 	if err != nil {
 		return err
 	}
-	size := 0
+	size := int64(0)
 	for row := range rows.count() {
 		for window := range grams.Windows(rows.length(row)) {
-			size += grams.Size(rowOf(tokens, rows, row), window)
+			size += int64(grams.Size(rowOf(tokens, rows, row), window))
+			if err := c.tick(limits.NGramWidth / 256); err != nil {
+				return err
+			}
 		}
 	}
 	block, err := c.stringBlock(size)

@@ -83,6 +83,13 @@ func inferAsString(op *ir.Op) ([]ir.Type, error) {
 func evalAsString(c *Call) error {
 	x, out, attrs := c.In(0), valuesOf[string](c.Out(0)), c.Op.Attrs
 	format := text.Format{Flag: attrs.Text("fill"), Width: attrs.Int("width"), Precision: attrs.Int("precision"), Notation: attrs.Text("notation")[0]}
+	each := 32 + max(format.Width, 0) + max(format.Precision, 0)
+	if x.DType().IsFloat() || x.DType().IsComplex() {
+		each = 2*each + 40*x.DType().Size() // Room for the largest numbers in full.
+	}
+	if err := c.reserve(float64(each)*float64(len(out)) + float64(TextBytes(x))); err != nil {
+		return err
+	}
 	switch classOf(x.DType()) {
 	case boolClass:
 		mapInto(out, valuesOf[bool](x), strconv.FormatBool)
@@ -109,6 +116,9 @@ func evalStringFormat(c *Call) error {
 	var formatted strings.Builder
 	for i, between := range c.Op.Attrs.Texts("texts") {
 		if formatted.WriteString(between); i < len(c.Args) {
+			if err := c.reserve(128*float64(c.In(i).Len()) + 16*float64(TextBytes(c.In(i)))); err != nil {
+				return err
+			}
 			formatted.WriteString(summaryOf(c.In(i), c.Op.Attrs.Int("summarize")))
 		}
 	}

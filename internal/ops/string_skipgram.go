@@ -26,6 +26,9 @@ func skipGramDefs() []Def {
 }
 
 func evalSkipGrams(c *Call) error {
+	if err := c.reserveText(0, 32); err != nil {
+		return err
+	}
 	words := strings.FieldsFunc(stringsIn(c, 0)[0], func(r rune) bool { return r == ' ' || '\t' <= r && r <= '\r' })
 	grams := skipGrams(words, c.Op.Attrs.Int("width"), min(c.Op.Attrs.Int("skip"), len(words)), c.Op.Attrs.Bool("shorter"))
 	count, total, size := 0, 0, 0
@@ -38,7 +41,7 @@ func evalSkipGrams(c *Call) error {
 	if err != nil {
 		return err
 	}
-	block, err := c.stringBlock(size)
+	block, err := c.stringBlock(int64(size))
 	if err != nil {
 		return err
 	}

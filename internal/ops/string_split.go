@@ -37,6 +37,9 @@ func inferStringSplit(op *ir.Op) ([]ir.Type, error) {
 }
 
 func evalStringSplit(c *Call) error {
+	if err := c.reserveText(0, 48); err != nil { // Each byte may become a part.
+		return err
+	}
 	inputs, separator := stringsIn(c, 0), stringsIn(c, 1)[0]
 	anyByte, skipEmpty, most := c.Op.Attrs.Bool("any_byte"), c.Op.Attrs.Bool("skip_empty"), c.Op.Attrs.Int("maxsplit")
 	var parts []string
@@ -66,6 +69,9 @@ func inferUnicodeDecode(op *ir.Op) ([]ir.Type, error) {
 }
 
 func evalUnicodeDecode(c *Call) error {
+	if err := c.reserveText(0, 36); err != nil {
+		return err
+	}
 	attrs := c.Op.Attrs
 	decode, _ := text.DecoderFor(attrs.Text("encoding"))
 	policy, replacement, noControls := attrs.Text("errors"), rune(attrs.Int("replacement_char")), attrs.Bool("replace_control_characters")

@@ -95,6 +95,9 @@ type storedTable struct {
 	key, value ir.Type
 }
 
+// ByteSize returns the memory that the entries take.
+func (s *storedTable) ByteSize() int64 { return s.contents.ByteSize() }
+
 func tableOf(c *Call) (tableState, error) {
 	handle := c.Args[0].(*Handle)
 	types := handle.Table.Types("types")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -44,11 +45,16 @@ func tableWrite(code ir.Opcode, args int, infer typeRule, write func(*Call, tabl
 		if err != nil {
 			return err
 		}
-		contents, err := write(c, t)
-		if err == nil {
-			c.State().Store(t.Name, &storedTable{contents, t.key, t.value})
+		for arg := 1; arg < args; arg++ { // The entries are copied, into a buffer that grows.
+			if err := c.reserveText(arg, 4); err != nil {
+				return err
+			}
 		}
-		return err
+		contents, err := write(c, t)
+		if err != nil {
+			return err
+		}
+		return c.State().Store(t.Name, &storedTable{contents, t.key, t.value})
 	}})
 }
 
@@ -144,6 +150,9 @@ func readEntries(c *Call, t tableState) (*table.Table, error) {
 		return t.contents, nil
 	}
 	attrs, file := c.Op.Attrs, stringsIn(c, 1)[0]
+	if err := c.reserve(64 * float64(strings.Count(file, "\n"))); err != nil {
+		return nil, err
+	}
 	subject := fmt.Sprintf("the vocabulary %q", attrs.Text("file"))
 	if oddity := table.Oddity(file); oddity != "" {
 		subject += " (" + oddity + ")"

@@ -59,7 +59,10 @@ func (b *Builder) AssignVariable(handle, value *ir.Value) {
 // EachScatteredInto visits the parts of x, which holds no strings, that a Scatter op changes.
 func EachScatteredInto(op *ir.Op, x, indices *tensor.Tensor, visit func(part []byte)) error {
 	size := x.DType().Size()
-	return eachSliceAt(x.Shape(), indices, op.Attrs, func(start, _, count int) { visit(x.Bytes()[start*size:][:count*size]) })
+	return eachSliceAt(x.Shape(), indices, op.Attrs, func(start, _, count int) error {
+		visit(x.Bytes()[start*size:][:count*size])
+		return nil
+	})
 }
 
 func variableDefs() []Def {
@@ -131,8 +134,7 @@ func assignVariableDef() Def {
 			if !handle.Type.Admits(c.In(1)) {
 				return fault.Invalid("variable %q holds %v, not %v", handle.Name, handle.Type, ir.TypeOf(c.In(1)))
 			}
-			c.State().Store(handle.Name, c.In(1))
-			return nil
+			return c.State().Store(handle.Name, c.In(1))
 		},
 	}
 }

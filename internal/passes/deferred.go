@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -28,7 +29,13 @@ func effortOf(op *ir.Op) int {
 	return effort
 }
 
-func canDefer(op *ir.Op) bool { return effortOf(op) <= maxEffort }
+// canDefer reports whether op's result, of that size, is quick enough to compute where no deadline is watched.
+func canDefer(op *ir.Op, size int) bool {
+	for _, arg := range op.Args {
+		size = max(size, countOf(arg.Type))
+	}
+	return effortOf(op) <= min(maxEffort, limits.FoldedElements/size)
+}
 
 // view returns the result of an op that reshapes a constant.
 func view(op *ir.Op) *ir.Constant {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"weak"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -17,9 +18,8 @@ const maxSmall = 4096
 
 // fold replaces ops whose results are known by constants.
 func fold(j *job) (bool, error) {
-	f := newFolder(j)
 	return propagate(j, func(op *ir.Op) (replacement []*ir.Op) {
-		for i, c := range f.results(op) {
+		for i, c := range j.folder.results(op) {
 			replacement = append(replacement, defineConstant(op.Results[i], c))
 		}
 		return replacement
@@ -45,9 +45,15 @@ type folder struct {
 	ctx        context.Context
 	shapesOnly bool
 	growth     int // How much of limits.FoldGrowth is spent.
+	// spent has how many elements have been folded from each large constant. Up to its own size they
+	// are no growth, since they take its place.
+	spent map[weak.Pointer[ir.Constant]]int
+	text  int64 // The bytes that folds have taken to make strings.
 }
 
-func newFolder(j *job) *folder { return &folder{ctx: j.ctx, shapesOnly: j.stage == canonical} }
+func newFolder(j *job) *folder {
+	return &folder{ctx: j.ctx, shapesOnly: j.stage == canonical, spent: map[weak.Pointer[ir.Constant]]int{}}
+}
 
 // results returns the value of each result of op, or nil if op is better left to run.
 func (f *folder) results(op *ir.Op) []*ir.Constant {
@@ -65,11 +71,14 @@ func (f *folder) results(op *ir.Op) []*ir.Constant {
 		slices.ContainsFunc(op.Results, f.keeps) {
 		return nil
 	}
+	if ops.ScratchOf(op) > limits.FoldScratch {
+		return nil
+	}
 	if size := countOf(op.Result().Type); len(op.Results) == 1 && size > maxSmall {
 		if slices.Contains(reshapes, op.Code) {
 			return []*ir.Constant{view(op)}
 		}
-		if def.Total && canDefer(op) && f.affords(op, size) {
+		if def.Total && op.Result().Type.DType != tensor.String && canDefer(op, size) && f.affords(op, size) {
 			return []*ir.Constant{deferred(op)}
 		}
 	}
@@ -86,18 +95,47 @@ func (f *folder) keeps(v *ir.Value) bool {
 // affords reports whether op may become constants of this many elements, and charges for them.
 // A broadcast or a tile stays an op, which is far smaller than its result.
 func (f *folder) affords(op *ir.Op, size int) bool {
-	sum, largest := 0, 0
+	sum, growth := 0, size
 	for _, arg := range op.Args {
-		count := min(countOf(arg.Type), limits.FoldedElements)
-		sum, largest = min(sum+count, limits.FoldedElements), max(largest, count)
+		sum = min(sum+min(countOf(arg.Type), limits.FoldedElements), limits.FoldedElements)
 	}
-	growth := max(size-largest, 0)
-	if size > max(sum, maxSmall) || f.growth+growth > limits.FoldGrowth {
+	if size > max(sum, maxSmall) {
+		return false
+	}
+	for _, arg := range op.Args {
+		if count := countOf(arg.Type); count > maxSmall {
+			key := weak.Make(arg.Constant) // A chain of folds must not keep each step alive.
+			share := min(count-f.spent[key], growth)
+			f.spent[key], growth = f.spent[key]+share, growth-share
+		}
+	}
+	if f.growth+growth > limits.FoldGrowth {
 		return false
 	}
 	f.growth += growth
 	return true
 }
+
+// A foldBudget bounds the scratch memory of one fold, together with the text of all the earlier ones.
+type foldBudget struct{ used *int64 }
+
+// budgetFor returns the budget of op's evaluation. What it takes to make strings may stay in them.
+func (f *folder) budgetFor(op *ir.Op) foldBudget {
+	if slices.ContainsFunc(op.Results, func(v *ir.Value) bool { return v.Type.DType == tensor.String }) {
+		return foldBudget{&f.text}
+	}
+	return foldBudget{new(f.text)}
+}
+
+func (b foldBudget) Reserve(size int64) error {
+	if size > limits.FoldScratch-*b.used {
+		return errNoRoom
+	}
+	*b.used += size
+	return nil
+}
+
+func (foldBudget) Release(int64) {}
 
 // evaluate computes op now. If that fails, op stays to fail in the runs that reach it.
 func (f *folder) evaluate(op *ir.Op) (constants []*ir.Constant) {
@@ -105,7 +143,7 @@ func (f *folder) evaluate(op *ir.Op) (constants []*ir.Constant) {
 		return nil
 	}
 	room := func(size int) bool { return f.affords(op, size) }
-	results, err := compute(sandbox{ctx: f.ctx, room: room}, op, nil)
+	results, err := compute(sandbox{ctx: f.ctx, room: room, budget: f.budgetFor(op)}, op, nil)
 	if err != nil {
 		return nil
 	}
@@ -130,15 +168,17 @@ func compute(runtime ops.Runtime, op *ir.Op, args []ops.Datum) (results []ops.Da
 	return results, err
 }
 
-// A sandbox is the runtime of a pure op without regions, which asks only for these two things.
+// A sandbox is the runtime of a pure op without regions, which asks only for these things.
 type sandbox struct {
 	ops.Runtime
-	ctx  context.Context
-	room func(size int) bool
+	ctx    context.Context
+	room   func(size int) bool
+	budget ops.Budget
 }
 
 var errNoRoom = fault.Limit("the result is too large to fold")
 
+func (s sandbox) Budget() ops.Budget       { return s.budget }
 func (s sandbox) Context() context.Context { return s.ctx }
 
 func (s sandbox) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {

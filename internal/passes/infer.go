@@ -1,6 +1,9 @@
 package passes
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -14,7 +17,7 @@ func infer(j *job) (bool, error) {
 // propagate infers each op and then offers it to replace, which may return other ops that define
 // the very same values. So what one replacement reveals reaches the rest in a single sweep.
 func propagate(j *job, replace func(*ir.Op) []*ir.Op) (changed bool, err error) {
-	p := propagator{replace: replace}
+	p := propagator{ctx: j.ctx, replace: replace}
 	return j.eachBody(func(body *ir.Region) (bool, error) {
 		err := p.region(body)
 		return p.changed, err
@@ -22,6 +25,7 @@ func propagate(j *job, replace func(*ir.Op) []*ir.Op) (changed bool, err error) 
 }
 
 type propagator struct {
+	ctx     context.Context
 	replace func(*ir.Op) []*ir.Op
 	changed bool
 }
@@ -31,7 +35,7 @@ func (p *propagator) region(r *ir.Region) error {
 	pending := r.Ops
 	r.Ops = make([]*ir.Op, 0, len(pending))
 	for _, op := range pending {
-		if err := p.nested(op); err != nil {
+		if err := cmp.Or(p.nested(op), p.ctx.Err()); err != nil {
 			return err
 		}
 		if err := ops.Infer(op); err != nil {

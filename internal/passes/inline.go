@@ -25,6 +25,7 @@ func inline(j *job) (bool, error) {
 type inliner struct {
 	funcs   map[string]*ir.Func
 	extents map[*ir.Func]*extent // Nil while the function is being measured.
+	depth   int                  // How many calls lead to the function that is.
 }
 
 // An extent is the size that a region will have once all its calls are inlined.
@@ -36,8 +37,13 @@ func (in *inliner) measureFunc(f *ir.Func) (extent, error) {
 	} else if seen {
 		return extent{}, fault.Unsupported("function %q calls itself: write the recursion as a loop", f.Name)
 	}
+	if in.depth > limits.Nesting {
+		return extent{}, limits.ErrNesting
+	}
 	in.extents[f] = nil
+	in.depth++
 	size, err := in.measure(f.Body)
+	in.depth--
 	in.extents[f] = &size
 	return size, err
 }
@@ -61,7 +67,8 @@ func (in *inliner) measure(r *ir.Region) (total extent, err error) {
 
 func (in *inliner) measureOp(op *ir.Op) (total extent, err error) {
 	if op.Code == ops.CallFunc {
-		return in.measureFunc(in.callee(op))
+		size, err := in.measureFunc(in.callee(op))
+		return extent{size.ops, size.nesting + 1}, err
 	}
 	for _, nested := range op.Regions {
 		size, err := in.measure(nested)

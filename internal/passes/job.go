@@ -19,6 +19,7 @@ type job struct {
 	warnings []string
 
 	module  *ir.Module
+	folder  *folder            // One for all the passes, so that its limits hold for them together.
 	present map[ir.Opcode]bool // The module's opcodes, or nil if it has changed since they were listed.
 	settled map[string]bool    // The passes that have run since the module last changed.
 }
@@ -40,7 +41,7 @@ func (j *job) runOnCopy(m *ir.Module, run func(*job) error) error {
 		return err
 	}
 	for {
-		j.module, j.present, j.settled = m.Clone(), nil, map[string]bool{}
+		j.module, j.folder, j.present, j.settled = m.Clone(), newFolder(j), nil, map[string]bool{}
 		if err := run(j); !errors.Is(err, errFellBack) {
 			return err
 		}

@@ -25,7 +25,7 @@ func hoistProjections(j *job) (bool, error) {
 			r.counters[param] = isCounter(loop, i)
 		}
 		r.trips, _ = tripsOf(loop)
-		p := &peephole{Builder: &ops.Builder{Region: &ir.Region{}}, folder: newFolder(j)}
+		p := &peephole{Builder: &ops.Builder{Region: &ir.Region{}}, folder: j.folder}
 		replaced := ir.Mapping{}
 		for _, op := range body.Ops {
 			p.Source, p.Region.Ops = op.Source, append(p.Region.Ops, op)

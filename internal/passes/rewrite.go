@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -9,7 +10,18 @@ import (
 
 // rewrite offers every op to rule, which returns the values that replace its results, or nil.
 func (j *job) rewrite(rule func(b *ops.Builder, op *ir.Op) []*ir.Value) (changed bool, err error) {
-	return j.eachBody(func(body *ir.Region) (bool, error) { return ops.Rewrite(body, rule) })
+	return j.eachBody(func(body *ir.Region) (bool, error) { return j.rewriteBody(body, rule) })
+}
+
+// rewriteBody is ops.Rewrite that stops when the context ends.
+func (j *job) rewriteBody(body *ir.Region, rule func(b *ops.Builder, op *ir.Op) []*ir.Value) (changed bool, err error) {
+	changed, err = ops.Rewrite(body, func(b *ops.Builder, op *ir.Op) []*ir.Value {
+		if j.ctx.Err() != nil {
+			return nil
+		}
+		return rule(b, op)
+	})
+	return changed, cmp.Or(err, j.ctx.Err())
 }
 
 // A peephole is what a rule for an op of one result works with. A rule adds ops and never changes one.
@@ -26,10 +38,10 @@ type rule func(p *peephole, op *ir.Op) *ir.Value
 // peepholes offers rule each unquantized op of one result. A replacement of which less is known
 // than of the original is dropped, so rules need not mind unknown sizes.
 func (j *job) peepholes(rule rule) (changed bool, err error) {
-	p := &peephole{stage: j.stage, folder: newFolder(j)}
+	p := &peephole{stage: j.stage, folder: j.folder}
 	return j.eachBody(func(body *ir.Region) (bool, error) {
 		p.uses = body.Uses()
-		return ops.Rewrite(body, func(b *ops.Builder, op *ir.Op) []*ir.Value {
+		return j.rewriteBody(body, func(b *ops.Builder, op *ir.Op) []*ir.Value {
 			if len(op.Results) != 1 || len(op.Args) == 0 || isQuantized(op) {
 				return nil
 			}

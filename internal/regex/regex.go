@@ -108,6 +108,23 @@ func (re *Regex) replaceEscaped(s string, with Rewrite) (string, error) {
 	return strict.replace(escape(s), with, appendUnescaped), nil
 }
 
+// MatchBytes returns the most memory that Replace takes for the matches in a string of that length.
+func (re *Regex) MatchBytes(length int, with Rewrite) float64 {
+	if !with.all {
+		length = 0
+	}
+	return float64(length+1) * float64(128+16*re.anywhere.NumSubexp())
+}
+
+// ResultBytes returns the most memory that Replace takes for its result, which grows as it is made.
+func (re *Regex) ResultBytes(s string, with Rewrite) float64 {
+	size := int64(len(s)) + with.size(len(s)+1, len(s))
+	if size > 4*int64(len(s))+256 { // Then it is worth finding the matches twice.
+		size = re.resultSize(s, with)
+	}
+	return 3 * float64(size)
+}
+
 // resultSize returns at least the length of s once it is rewritten.
 func (re *Regex) resultSize(s string, with Rewrite) int64 {
 	size := int64(len(s))

@@ -47,7 +47,7 @@ func constantOf(file folder.File, t *schema.Tensor) (c *ir.Constant, err error) 
 
 // initialState holds zeros. As in LiteRT, only an int8 tensor starts from its zero point.
 func initialState(t ir.Type, q *ir.Quantization) *ir.Constant {
-	return ir.DeferredConstant(t, func() *tensor.Tensor {
+	return ir.ExpandedConstant(t, 0, func() *tensor.Tensor {
 		state := tensor.Zeros(t.DType, t.Shape()...)
 		if q != nil && t.DType == tensor.Int8 {
 			for i := range state.Bytes() {

@@ -3,6 +3,7 @@ package tflite
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -15,12 +16,31 @@ type importer struct {
 	ctx       context.Context
 	calls     []int // The subgraphs that are being inlined.
 	operators int
+	inlining  limits.Inlining[int]
 
 	// The import goes on past an op that it refuses, so that one error can list them all.
 	refusals format.UnsupportedOps
 }
 
-func newImporter(ctx context.Context, s *source) *importer { return &importer{source: s, ctx: ctx} }
+func newImporter(ctx context.Context, s *source) *importer {
+	return &importer{source: s, ctx: ctx, inlining: limits.Inlining[int]{Contents: s.contents}}
+}
+
+// contents returns how many operators a subgraph has, and the subgraphs that they run.
+func (s *source) contents(index int) (operators int, callees []int) {
+	if index < 0 || index >= len(s.subgraphs) {
+		return 0, nil
+	}
+	for _, op := range s.subgraphs[index].Operators {
+		callees = append(callees, op.Options.Ints("branch_subgraph_indices")...)
+		for name := range op.Options {
+			if strings.HasSuffix(name, "_subgraph_index") {
+				callees = append(callees, op.Options.Int(name))
+			}
+		}
+	}
+	return len(s.subgraphs[index].Operators), callees
+}
 
 func (im *importer) finish(f *ir.Func, err error) (*ir.Module, error) {
 	switch {
@@ -59,6 +79,9 @@ func (im *importer) inline(region *ir.Region, index int, args []*ir.Value) ([]*i
 		return nil, im.file.Damaged("subgraph %d calls itself", index)
 	case len(im.calls) > limits.Nesting:
 		return nil, limits.ErrNesting
+	}
+	if err := im.inlining.Check(index); err != nil {
+		return nil, err
 	}
 	im.calls = append(im.calls, index)
 	defer func() { im.calls = im.calls[:len(im.calls)-1] }()

@@ -25,7 +25,7 @@ func sparseConstant(t ir.Type, stored *schema.Tensor) (*ir.Constant, error) {
 	if !ok || stored.Element.Bits > 0 || countLeaves(levels)*size != len(stored.Data) {
 		return nil, errSparsity
 	}
-	return ir.DeferredConstant(t, func() *tensor.Tensor {
+	return ir.ExpandedConstant(t, len(stored.Data)/size, func() *tensor.Tensor {
 		dense := tensor.Zeros(t.DType, stored.Shape...)
 		eachLeaf(levels, 0, 0, func(leaf, offset int) { copy(dense.Bytes()[offset*size:], stored.Data[leaf*size:][:size]) })
 		return dense

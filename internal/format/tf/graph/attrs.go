@@ -98,8 +98,10 @@ func (n *Node) decodeAttrs() (ir.Attrs, error) {
 func checkCounts(signature *pb.Op, attrs ir.Attrs) error {
 	for _, args := range [][]*pb.Op_Arg{signature.GetInputArg(), signature.GetOutputArg()} {
 		for _, arg := range args {
-			if count := Count(arg, attrs); count < 0 || count > limits.Operands {
+			if count := Count(arg, attrs); count < 0 {
 				return fmt.Errorf("it has %d tensors as %q", count, arg.Name)
+			} else if count > limits.Operands {
+				return fault.Limit("an op has %d tensors as %q, and the limit is %d", count, arg.Name, limits.Operands)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 )
 
@@ -31,6 +33,9 @@ func (l *Library) Function(name string) (*Function, error) {
 		return nil, l.file.Damaged("it lacks the function %q", name)
 	}
 	f, err := l.functions[name]()
+	if errors.Is(err, fault.ErrLimit) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, l.file.Damaged("function %q: %v", name, err)
 	}

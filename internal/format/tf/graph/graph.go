@@ -16,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/folder"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // A Graph is the nodes of a model, or of one of its functions. It never changes.
@@ -63,6 +64,9 @@ func Decode(file folder.File, encoded []byte, declared []*pb.Op) (*Graph, error)
 		library.declared[op.Name] = func() *pb.Op { return op }
 	}
 	g, err := library.decodeGraph(encoded)
+	if errors.Is(err, fault.ErrLimit) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, file.Damaged("%w", err)
 	}
@@ -102,6 +106,9 @@ func (l *Library) indexFunctions(encoded []byte) error {
 
 // decodeNodes adds nodes, and then their edges, which may point forwards.
 func (g *Graph) decodeNodes(encoded [][]byte, resolve func(string) (Output, error)) error {
+	if len(encoded) > limits.Nodes {
+		return limits.ErrNodes
+	}
 	nodes, inputs := make([]Node, len(encoded)), make([][]string, len(encoded))
 	for i := range nodes {
 		n := &nodes[i]

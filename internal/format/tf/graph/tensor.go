@@ -76,7 +76,7 @@ func constantIn(file folder.File, message *pb.Tensor) (*ir.Constant, error) {
 	if count > limits.ExpandedBytes/t.ElementSize() {
 		return nil, fault.Limit("a constant of type %v repeats its last value past the limit of %d bytes", t, limits.ExpandedBytes)
 	}
-	return ir.DeferredConstant(t, func() *tensor.Tensor { return repeatLast(listed, t) }), nil
+	return ir.ExpandedConstant(t, listed.Len(), func() *tensor.Tensor { return repeatLast(listed, t) }), nil
 }
 
 // listedValues returns, as a vector, the typed list that goes with a dtype.

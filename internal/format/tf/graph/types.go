@@ -85,7 +85,7 @@ func StoredType(dataType pb.DataType, shape *pb.Shape) (t ir.Type, count int, er
 	if !known || !t.IsStatic() || t.DType == 0 || count > math.MaxInt/tensor.Complex128.Size() {
 		return t, 0, fault.Corrupt("no tensor has the type %v", t)
 	}
-	return t, count, nil
+	return t, count, t.CheckSize()
 }
 
 // DataTypeOf undoes TypeOf. Quantized integers are plain ones.

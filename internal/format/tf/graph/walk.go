@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 )
 
 // Edges returns the nodes that a node depends on.
@@ -93,6 +96,35 @@ func (n *Node) Callee() string {
 		return n.Op
 	}
 	return ""
+}
+
+// Contents returns how many nodes f has besides its parameters, and the functions that they run. It
+// leaves out those that cannot be read, which an import reports if it needs them.
+func (f *Function) Contents() (nodes int, callees []*Function) {
+	for _, n := range f.Nodes {
+		for _, name := range n.functionNames() {
+			if callee, err := f.Library.Function(name); err == nil {
+				callees = append(callees, callee)
+			}
+		}
+	}
+	return len(f.Nodes) - len(f.Params), callees
+}
+
+func (n *Node) functionNames() []string {
+	name := func(attr string) string { return n.Attr(attr).GetFunc().GetName() }
+	switch strings.TrimPrefix(n.Op, "Stateless") {
+	case "If":
+		return []string{name("then_branch"), name("else_branch")}
+	case "While":
+		return []string{name("cond"), name("body")}
+	case "Case":
+		return convert(n.Attr("branches").GetList().GetFunc(), (*pb.Attr_Func).GetName)
+	}
+	if callee := n.Callee(); callee != "" {
+		return []string{callee}
+	}
+	return nil
 }
 
 // InFileOrder returns the keys of a map, sorted.

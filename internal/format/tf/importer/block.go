@@ -156,5 +156,5 @@ func unusedValue(t ir.Type) *ir.Constant {
 			shape[i] = size
 		}
 	}
-	return ir.DeferredConstant(ir.Static(t.DType, shape...), func() *tensor.Tensor { return tensor.Zeros(t.DType, shape...) })
+	return ir.ExpandedConstant(ir.Static(t.DType, shape...), 0, func() *tensor.Tensor { return tensor.Zeros(t.DType, shape...) })
 }

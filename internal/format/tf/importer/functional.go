@@ -47,6 +47,9 @@ func (t site) inline(region *ir.Region, name string, args []*ir.Value, results i
 	if len(f.Params) != len(args) || len(f.Results) != results {
 		return nil, t.node.Malformed("function %q does not take %d tensors and return %d", name, len(args), results)
 	}
+	if err := t.inlining.Check(f); err != nil {
+		return nil, err
+	}
 	inner, err := t.nested(t.at, region)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -56,11 +57,14 @@ type importer struct {
 	taps      format.Taps
 	refusals  refusals
 	visited   int
+	inlining  limits.Inlining[*graph.Function]
+	expansion ir.Expansion // A type rule may read a constant.
 }
 
 // Import returns a module of one function. If nodes cannot be translated, the error lists them all.
 func Import(ctx context.Context, model Model, request Request) (*ir.Module, error) {
 	im := &importer{ctx: ctx, model: model, gradients: request.Gradients, taps: request.Taps}
+	im.inlining.Contents = (*graph.Function).Contents
 	entry, err := im.entry(request)
 	if refused := im.refusals.list; len(refused) > 0 && ctx.Err() == nil {
 		return nil, refused

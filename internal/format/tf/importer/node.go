@@ -99,6 +99,7 @@ func (s *scope) operation(n *graph.Node) (*outcome, error) {
 			return nil, err
 		}
 	}
+	s.visited += max(len(values)-1, 0)
 	s.refusals.spread(inputs, values)
 	o := &outcome{outputs: make([]flow, len(values)), guard: g, block: at}
 	for i, value := range values {
@@ -113,7 +114,7 @@ func (s *scope) operation(n *graph.Node) (*outcome, error) {
 func (t site) translate(inputs []flow) (values []*ir.Value, types []graph.OutputType, err error) {
 	translation := t.translation()
 	if t.Attrs, err = t.node.Attrs(); err == nil {
-		types = t.node.OutputTypes(t.Attrs)
+		types, err = t.node.OutputTypes(t.Attrs), t.expansion.Add(t.Attrs)
 	}
 	for _, output := range types {
 		t.Outputs = append(t.Outputs, output.Type)

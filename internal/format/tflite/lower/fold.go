@@ -69,13 +69,14 @@ func evaluate(ctx context.Context, op *ir.Op) ([]ops.Datum, error) {
 	return ops.Evaluate(runtime, op, args)
 }
 
-// A workbench is the runtime of a pure op without regions, which asks only for these two things.
+// A workbench is the runtime of a pure op without regions, which asks only for these things.
 type workbench struct {
 	ops.Runtime
 	ctx  context.Context
 	room int // In elements.
 }
 
+func (w workbench) Budget() ops.Budget       { return nil }
 func (w workbench) Context() context.Context { return w.ctx }
 
 func (w workbench) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {

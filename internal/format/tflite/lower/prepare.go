@@ -19,11 +19,12 @@ type resources struct {
 
 func (r *resources) Load(name string) ops.Datum { return r.contents[name] }
 
-func (r *resources) Store(name string, contents ops.Datum) {
+func (r *resources) Store(name string, contents ops.Datum) error {
 	if t, ok := contents.(*tensor.Tensor); ok {
 		contents = t.Clone()
 	}
 	r.contents[name] = contents
+	return nil
 }
 
 func initialize(ctx context.Context, init *ir.Module) (*resources, error) {
