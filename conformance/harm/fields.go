@@ -80,6 +80,9 @@ func (f *fields) gather(here field) {
 			f.gather(field{fmt.Sprint(here.kind, "[", key, "]"), v.MapIndex(key), func(to reflect.Value) { v.SetMapIndex(key, to) }})
 		}
 	}
+	if here.set == nil { // It is the root.
+		return
+	}
 	if f.byKind[here.kind] == nil {
 		f.kinds = append(f.kinds, here.kind)
 	}

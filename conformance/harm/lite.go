@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 )
@@ -20,10 +21,14 @@ func changeLite(random *rand.Rand, data []byte) (damaged []byte, what string) {
 		what = changeFields(random, model)
 	}
 	var file bytes.Buffer
-	if schema.Encode(&file, model) != nil {
+	if slices.ContainsFunc(model.Subgraphs, hasUnknownCode) || schema.Encode(&file, model) != nil {
 		return nil, ""
 	}
 	return file.Bytes(), what
+}
+
+func hasUnknownCode(g schema.Subgraph) bool {
+	return slices.ContainsFunc(g.Operators, func(op schema.Operator) bool { return op.Code < 0 || op.Code >= len(schema.Builtins) })
 }
 
 // replaceBuiltin gives op another builtin with its default options, and perhaps more inputs or outputs.

@@ -68,9 +68,9 @@ func evalQuantizedResize(c *Call) error {
 	for i := range out.Len() / channels {
 		image, row, column := i/len(columns)/len(rows), rows[i/len(columns)%len(rows)], columns[i%len(columns)]
 		at := func(row, column int) []float64 { return x[((image*height+row)*width+column)*channels:] }
-		a, b, c, d := at(row.low, column.low), at(row.high, column.low), at(row.low, column.high), at(row.high, column.high)
+		a, b, d, e := at(row.low, column.low), at(row.high, column.low), at(row.low, column.high), at(row.high, column.high)
 		for k := range pixel {
-			pixel[k] = mix([4]float64{a[k], b[k], c[k], d[k]}, row.share, column.share)
+			pixel[k] = mix([4]float64{a[k], b[k], d[k], e[k]}, row.share, column.share)
 		}
 		store(out, i*channels, pixel)
 		if err := c.tick(channels); err != nil {
