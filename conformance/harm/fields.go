@@ -55,6 +55,9 @@ func (f *fields) gather(here field) {
 	switch v := here.value; v.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		if here.value = v.Elem(); !v.IsNil() {
+			if here.set != nil && v.Kind() == reflect.Pointer {
+				here.set = here.value.Set
+			}
 			f.gather(here)
 		}
 		return

@@ -178,7 +178,7 @@ func (w *Workspace) leave(f *frame) {
 
 // frameFor returns p's frame at the current depth.
 func (w *Workspace) frameFor(p *plan) (*frame, error) {
-	if w.depth > limits.Nesting+2*maxNesting { // A dynamic island is a level too.
+	if w.depth > limits.Nesting && !w.executor.Compiles() { // Otherwise the calls have been inlined, and none is recursive.
 		return nil, limits.ErrNesting
 	}
 	if w.depth == len(w.levels) {

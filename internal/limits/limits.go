@@ -52,8 +52,6 @@ const (
 	// ExpandedBytes bounds what a model's file does not spell out, in all: constants that repeat a
 	// value, sparse ones, and variables that start as zeros.
 	ExpandedBytes = 1 << 30
-	// StringBytes bounds one string that an op makes.
-	StringBytes = 1<<31 - 1
 	// ListItems bounds the length of a list of tensors.
 	ListItems = 1 << 24
 )

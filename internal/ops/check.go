@@ -30,6 +30,14 @@ func want(ok bool, format string, args ...any) error {
 	return fault.Invalid(format, args...)
 }
 
+// wantAtMost checks a number that a file gives against its limit.
+func wantAtMost(name string, n, limit int) error {
+	if n <= limit {
+		return nil
+	}
+	return fault.Limit("%s may be at most %d, not %d", name, limit, n)
+}
+
 func wantTensors(op *ir.Op) error {
 	for i, arg := range op.Args {
 		if arg.Type.Kind != ir.Tensor {

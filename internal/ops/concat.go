@@ -64,7 +64,7 @@ func inferSplit(op *ir.Op) ([]ir.Type, error) {
 	count := op.Attrs.Int("count")
 	if err := cmp.Or(
 		want(len(op.Args) == 2 || len(op.Args) == 3, "it takes an axis, a tensor and perhaps sizes"),
-		want(0 < count && count <= limits.Operands, "the count of parts must be from 1 to %d, not %d", limits.Operands, count),
+		wantPositive("the count of parts", ir.Size(count)), wantAtMost("the count of parts", count, limits.Operands),
 	); err != nil {
 		return nil, err
 	}

@@ -108,8 +108,8 @@ func evalParallel(c *Call) error {
 func checkReplicate(op *ir.Op) error {
 	body, replicas, replicated := op.Regions[0], op.Attrs.Int("replicas"), op.Attrs.Int("replicated")
 	if err := cmp.Or(
-		want(1 <= replicas && replicas <= limits.Replicas, "it must have from 1 to %d replicas, not %d", limits.Replicas, replicas),
-		want(0 <= op.Attrs.Int("cores") && op.Attrs.Int("cores") <= limits.Replicas, "a replica must have from 1 to %d cores", limits.Replicas),
+		want(replicas >= 1 && op.Attrs.Int("cores") >= 0, "it must have 1 or more replicas, each of 1 or more cores"),
+		wantAtMost("the replicas", replicas, limits.Replicas), wantAtMost("the cores of a replica", op.Attrs.Int("cores"), limits.Replicas),
 		want(0 <= replicated && replicated <= len(body.Params) && len(op.Args) == len(body.Params)+replicated*(replicas-1),
 			"%d arguments do not fit %d parameters, of which %d take one for each of %d replicas", len(op.Args), len(body.Params), replicated, replicas),
 		want(len(body.Captures()) == 0, "its region uses an outer value: pass that as a packed argument"),

@@ -96,7 +96,7 @@ var scratchRules = map[ir.Opcode]func(*ir.Op) float64{
 
 	Unique: usualTimes(8), SetOperation: usualTimes(12), SegmentJoin: usualTimes(4), RaggedGather: usualTimes(2),
 
-	FFT: perLength(256), RFFT: perLength(256), IRFFT: perLength(256), // A length that is no power of two is padded to one.
+	FFT: perLength(640), RFFT: perLength(1280), IRFFT: perLength(640), // A length that is no power of two is padded to one.
 	Resize: perLength(160), QuantizedResize: perLength(32), CropAndResize: perLength(64),
 	Conv: perTap, QuantizedConv: perTap, MaxPool: perTap, AvgPool: perTap, QuantizedAvgPool: perTap, MaxPoolIndex: perTap,
 	MaxUnpool: perTap, Patches: perTap, Dilate: perTap,

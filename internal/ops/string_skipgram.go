@@ -21,7 +21,8 @@ func skipGramDefs() []Def {
 	return onTensors(Def{Code: SkipGrams, Args: 1, Eval: evalSkipGrams, Infer: func(op *ir.Op) ([]ir.Type, error) {
 		width, skip := op.Attrs.Int("width"), op.Attrs.Int("skip")
 		return []ir.Type{anyVector(tensor.String)}, cmp.Or(wantString("the sentence", op.Args[0]),
-			want(width >= 1 && width <= limits.NGramWidth && skip >= 0, "the width %d must be from 1 to %d, and the skip %d at least 0", width, limits.NGramWidth, skip))
+			want(width >= 1 && skip >= 0, "the width %d must be at least 1, and the skip %d at least 0", width, skip),
+			wantAtMost("the width", width, limits.NGramWidth))
 	}})
 }
 

@@ -69,7 +69,7 @@ func inferUnicodeDecode(op *ir.Op) ([]ir.Type, error) {
 }
 
 func evalUnicodeDecode(c *Call) error {
-	if err := c.reserveText(0, 36); err != nil {
+	if err := c.reserveText(0, 48); err != nil {
 		return err
 	}
 	attrs := c.Op.Attrs

@@ -90,8 +90,13 @@ func wantWindow(attrs ir.Attrs, x *ir.Value) error {
 }
 
 func wantExtents(name string, list []int, count, lowest int) error {
-	if len(list) != count || slices.ContainsFunc(list, func(n int) bool { return n < lowest || n > limits.WindowExtent }) {
-		return fault.Invalid("the %s %v must be %d numbers from %d to %d", name, list, count, lowest, limits.WindowExtent)
+	if len(list) != count || slices.ContainsFunc(list, func(n int) bool { return n < lowest }) {
+		return fault.Invalid("the %s %v must be %d numbers of %d or more", name, list, count, lowest)
+	}
+	for _, n := range list {
+		if n > limits.WindowExtent {
+			return wantAtMost("the "+name, n, limits.WindowExtent)
+		}
 	}
 	return nil
 }

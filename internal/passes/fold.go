@@ -78,7 +78,10 @@ func (f *folder) results(op *ir.Op) []*ir.Constant {
 		if slices.Contains(reshapes, op.Code) {
 			return []*ir.Constant{view(op)}
 		}
-		if def.Total && op.Result().Type.DType != tensor.String && canDefer(op, size) && f.affords(op, size) {
+		if def.Total && op.Result().Type.DType != tensor.String && canDefer(op, size) {
+			if !f.affords(op, size) {
+				return nil
+			}
 			return []*ir.Constant{deferred(op)}
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/skerry-ml/skerry/internal/fault"
-	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/text"
 )
 
@@ -90,8 +89,6 @@ func (re *Regex) Replace(s string, with Rewrite) (string, error) {
 	switch {
 	case with.highestGroup > re.anywhere.NumSubexp() || with.broken && !with.all:
 		return s, nil // RE2 gives up, and TensorFlow does not ask why.
-	case with.size(len(s)+1, len(s)) > limits.StringBytes && re.resultSize(s, with) > limits.StringBytes:
-		return "", fault.Limit("the replacements would make a string of more than 2 GiB")
 	case !utf8.ValidString(s):
 		return re.replaceEscaped(s, with)
 	case re.class != nil && with.all && with.highestGroup < 0:

@@ -162,6 +162,9 @@ func crossProduct(n *Node, a, b *ir.Value) *ir.Value {
 }
 
 func addAll(n *Node) *ir.Value {
+	if len(n.Inputs) == 0 {
+		return n.Invalid("it needs at least one input")
+	}
 	total := n.In(0)
 	for _, x := range n.Inputs[1:] {
 		total = n.Add(total, x)
