@@ -51,11 +51,8 @@ func (c *testCase) check(ctx context.Context, name, device string) error {
 		return c.judge(c.Runs[0], nil, err)
 	}
 	defer model.Close()
-	for i, r := range c.Runs {
-		got, err := r.on(ctx, model)
-		if err := c.judge(r, got, err); err != nil {
-			return fmt.Errorf("run %d: %w", i+1, err)
-		}
+	if err := c.checkRuns(ctx, model); err != nil {
+		return err
 	}
 	if c.Warning != "" {
 		if warnings := model.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], c.Warning) {
@@ -67,7 +64,23 @@ func (c *testCase) check(ctx context.Context, name, device string) error {
 	return nil
 }
 
-func (r run) on(ctx context.Context, model *skerry.Model) (skerry.Tensors, error) {
+// A session is a model, or one of its streams.
+type session interface {
+	Signature(ctx context.Context, name string) (*skerry.Signature, error)
+	Subgraph(ctx context.Context, feeds, fetches []string) (*skerry.Signature, error)
+}
+
+func (c *testCase) checkRuns(ctx context.Context, model session) error {
+	for i, r := range c.Runs {
+		got, err := r.on(ctx, model)
+		if err := c.judge(r, got, err); err != nil {
+			return fmt.Errorf("run %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (r run) on(ctx context.Context, model session) (skerry.Tensors, error) {
 	signature, err := model.Signature(ctx, r.Signature)
 	if err != nil {
 		return nil, err

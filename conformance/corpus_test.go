@@ -2,8 +2,10 @@ package conformance
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"maps"
 	"math"
 	"os"
@@ -21,55 +23,75 @@ type publishedCase struct {
 	Model, Format string
 	Args          []string
 	Tolerance     float64
+
+	folder, signature string
+	tags, fetches     []string
 }
 
 func TestCorpus(t *testing.T) {
-	corpus := os.Getenv("SKERRY_CORPUS")
+	for _, c := range readCorpus(t, "SKERRY_CORPUS") {
+		t.Run(filepath.Base(c.folder), func(t *testing.T) {
+			t.Parallel()
+			model, err := c.open(t.Context(), verifyPasses)
+			must(t, err)
+			defer model.Close()
+			must(t, c.check(t.Context(), model, readNPZ(t, filepath.Join(c.folder, "inputs.npz")), readNPZ(t, filepath.Join(c.folder, "expected.npz"))))
+			if warnings := model.Warnings(); len(warnings) > 0 {
+				t.Errorf("the run took fallbacks: %q", warnings)
+			}
+		})
+	}
+}
+
+// readCorpus returns the cases in the folder that an environment variable names.
+func readCorpus(t *testing.T, variable string) (cases []publishedCase) {
+	corpus := os.Getenv(variable)
 	if corpus == "" {
-		t.Skip("set SKERRY_CORPUS to a folder of published models")
+		t.Skipf("set %s to a folder of models", variable)
 	}
 	paths, _ := filepath.Glob(filepath.Join(corpus, "*", "case.json"))
 	if len(paths) == 0 {
 		t.Fatalf("there are no cases in %s", corpus)
 	}
 	for _, path := range paths {
-		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
-			t.Parallel()
-			var c publishedCase
-			must(t, json.Unmarshal(readFile(t, path), &c))
-			got := c.run(t, filepath.Dir(path))
-			for name, want := range readNPZ(t, filepath.Join(filepath.Dir(path), "expected.npz")) {
-				if !c.admits(got[name], want) {
-					t.Errorf("%s:\n got %.300v\nwant %.300v", name, got[name], want)
-				}
-			}
-		})
+		c := publishedCase{folder: filepath.Dir(path)}
+		must(t, json.Unmarshal(readFile(t, path), &c))
+		flags := flag.NewFlagSet("args", flag.ContinueOnError)
+		signature, tags, fetches := flags.String("signature", "", ""), flags.String("tags", "", ""), flags.String("fetch", "", "")
+		must(t, flags.Parse(c.Args))
+		list := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) }
+		c.signature, c.tags, c.fetches = *signature, list(*tags), list(*fetches)
+		cases = append(cases, c)
 	}
+	return cases
 }
 
-func (c publishedCase) run(t *testing.T, folder string) skerry.Tensors {
-	flags := flag.NewFlagSet("args", flag.ContinueOnError)
-	name, tags, fetches := flags.String("signature", "", ""), flags.String("tags", "", ""), flags.String("fetch", "", "")
-	must(t, flags.Parse(c.Args))
-	list := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) }
+func (c publishedCase) open(ctx context.Context, options ...skerry.Option) (*skerry.Model, error) {
+	return skerry.Open(ctx, filepath.Join(c.folder, c.Model), append(options, skerry.Tags(c.tags...))...)
+}
 
-	model, err := skerry.Open(t.Context(), filepath.Join(folder, c.Model), skerry.Tags(list(*tags)...), verifyPasses)
-	must(t, err)
-	defer model.Close()
-	inputs := readNPZ(t, filepath.Join(folder, "inputs.npz"))
-	var entry *skerry.Signature
+func (c publishedCase) entry(ctx context.Context, model session, inputs skerry.Tensors) (*skerry.Signature, error) {
 	if c.Format == "graphdef" {
-		entry, err = model.Subgraph(t.Context(), slices.Sorted(maps.Keys(inputs)), list(*fetches))
-	} else {
-		entry, err = model.Signature(t.Context(), *name)
+		return model.Subgraph(ctx, slices.Sorted(maps.Keys(inputs)), c.fetches)
 	}
-	must(t, err)
-	outputs, err := entry.Run(t.Context(), inputs)
-	must(t, err)
-	if warnings := model.Warnings(); len(warnings) > 0 {
-		t.Errorf("the run took fallbacks: %q", warnings)
+	return model.Signature(ctx, c.signature)
+}
+
+func (c publishedCase) check(ctx context.Context, model session, inputs, expected skerry.Tensors) error {
+	entry, err := c.entry(ctx, model, inputs)
+	if err != nil {
+		return err
 	}
-	return outputs
+	got, err := entry.Run(ctx, inputs)
+	if err != nil {
+		return err
+	}
+	for name, want := range expected {
+		if !c.admits(got[name], want) {
+			return fmt.Errorf("%s:\n got %.300v\nwant %.300v", name, got[name], want)
+		}
+	}
+	return nil
 }
 
 // admits applies the corpus's rule. A tolerance is a share of the largest float or, from 1 up, steps of a quantized integer.
