@@ -51,12 +51,7 @@ func benchCommand() *cobra.Command {
 	seconds := command.Flags().Float64("seconds", 3, "time runs for `S` seconds")
 	profiled := command.Flags().Bool("profile", false, "then run for as long again, and time each step")
 	asJSON := command.Flags().Bool("json", false, "print JSON")
-	command.PreRunE = func(*cobra.Command, []string) error {
-		if *seconds >= 0 && *seconds <= maxSeconds {
-			return nil
-		}
-		return fmt.Errorf("--seconds must be from 0 to %d, but is %v", maxSeconds, *seconds)
-	}
+	command.PreRunE = func(*cobra.Command, []string) error { return checkSeconds(*seconds) }
 
 	return modelCommand(command, func(ctx context.Context, m *model) error {
 		if err := m.Init(ctx); err != nil {
@@ -67,7 +62,7 @@ func benchCommand() *cobra.Command {
 			return err
 		}
 		result := measurement{Load: milliseconds(time.Since(m.opened))}
-		if err := makeUpInputs(inputs, entry.Inputs, shapes); err != nil {
+		if err := makeUpInputs(inputs, entry.Inputs, shapes.filling(entry)); err != nil {
 			return err
 		}
 		state, span := m.NewState(), time.Duration(*seconds*float64(time.Second))
@@ -87,6 +82,13 @@ func benchCommand() *cobra.Command {
 		}
 		return result.print(command.OutOrStdout())
 	})
+}
+
+func checkSeconds(seconds float64) error {
+	if seconds >= 0 && seconds <= maxSeconds {
+		return nil
+	}
+	return fmt.Errorf("--seconds must be from 0 to %d, but is %v", maxSeconds, seconds)
 }
 
 // makeUpInputs gives a value to each required input that has none. Floats are random, since

@@ -17,14 +17,15 @@ func inspectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "inspect MODEL",
 		Short:   "Show a model's signatures, and how each will run",
-		Example: "  skerry inspect ranker\n  skerry inspect resnet --shape image=8x224x224x3 --json",
+		Example: "  skerry inspect ranker\n  skerry inspect resnet --shape image=8x224x224x3 --json\n  skerry inspect resnet --html resnet.html --profile",
 	}
 	shapes := shapeFlag{}
 	command.Flags().Var(shapes, "shape", "the shape of an input (default: free sizes are 1)")
 	asJSON := command.Flags().Bool("json", false, "print JSON")
+	page := addPageFlags(command)
 
 	return modelCommand(command, func(ctx context.Context, m *model) error {
-		report, err := inspect(ctx, m, shapes)
+		report, err := page.inspect(ctx, m, shapes)
 		if err != nil {
 			return err
 		}

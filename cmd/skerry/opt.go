@@ -71,7 +71,7 @@ func (f *optFlags) module(ctx context.Context, m *model) (*ir.Module, error) {
 	if err := f.shapes.checkNames(entry.Inputs); err != nil {
 		return nil, err
 	}
-	shapes, err := f.shapes.of(entry.Inputs)
+	shapes, err := f.shapes.filling(entry).of(entry.Inputs)
 	if err != nil {
 		return nil, err
 	}

@@ -32,6 +32,10 @@ type entryReport struct {
 	State   []string     `json:"state,omitempty"` // What a run leaves for the next.
 	NoPlan  string       `json:"no_plan,omitempty"`
 	obstacles
+
+	entry       *engine.Entry     // Nil if the feeds and fetches could not be imported.
+	shapes      map[string][]int  // Those of the plan.
+	explanation *exec.Explanation // Nil without a plan.
 }
 
 type portReport struct {
@@ -71,7 +75,8 @@ type islandReport struct {
 	Dynamic bool           `json:"dynamic,omitempty"`
 }
 
-func inspect(ctx context.Context, m *model, shapes shapeFlag) (*modelReport, error) {
+// inspect reports on the entry points that choose returns, once the model's initializer has run.
+func inspect(ctx context.Context, m *model, shapes shapeFlag, choose func(context.Context) ([]*engine.Entry, error)) (*modelReport, error) {
 	report := &modelReport{Format: m.Source().Format(), Device: m.DeviceName()}
 	if describer, ok := m.Source().(format.Describer); ok {
 		report.Details = describer.Details()
@@ -81,7 +86,7 @@ func inspect(ctx context.Context, m *model, shapes shapeFlag) (*modelReport, err
 	} else if err != nil {
 		report.Initializer = new(obstaclesOf(err))
 	}
-	entries, err := m.inspected(ctx)
+	entries, err := choose(ctx)
 	if errors.As(err, new(format.UnsupportedOps)) {
 		report.Signatures = append(report.Signatures, entryReport{obstacles: obstaclesOf(err)})
 	} else if err != nil {
@@ -127,7 +132,7 @@ func (m *model) inspected(ctx context.Context) ([]*engine.Entry, error) {
 // inspectEntry fails only if the model is damaged.
 func inspectEntry(ctx context.Context, entry *engine.Entry, shapes shapeFlag) (entryReport, error) {
 	_, err := entry.Optimized(ctx)
-	report := entryReport{Name: entry.Name, Inputs: portReports(entry.Inputs), Outputs: portReports(entry.CheckedOutputs())}
+	report := entryReport{Name: entry.Name, Inputs: portReports(entry.Inputs), Outputs: portReports(entry.CheckedOutputs()), entry: entry}
 	if errors.Is(err, fault.ErrCorrupt) {
 		return report, err
 	} else if err != nil {
@@ -135,12 +140,12 @@ func inspectEntry(ctx context.Context, entry *engine.Entry, shapes shapeFlag) (e
 		return report, nil
 	}
 	report.State = entry.Written()
-	if planned, err := shapes.of(entry.Inputs); err != nil {
+	if planned, err := shapes.filling(entry).of(entry.Inputs); err != nil {
 		report.NoPlan = err.Error()
 	} else if explanation, err := entry.Explain(ctx, planned); err != nil {
 		report.NoPlan = err.Error() + "; free sizes are 1 unless --shape gives them"
 	} else {
-		report.Plan = planReportOf(explanation)
+		report.Plan, report.shapes, report.explanation = planReportOf(explanation), planned, explanation
 		report.Plan.Devices = deviceReports(entry.Model().Seats(), explanation.Module)
 	}
 	return report, nil

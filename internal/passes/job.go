@@ -73,9 +73,10 @@ func (j *job) visit(p pass) (changed bool, err error) {
 	if err := j.ctx.Err(); err != nil || slices.Contains(j.Disabled, p.name) {
 		return false, err
 	}
-	if !j.settled[p.name] && (p.needs == nil || j.holdsAny(p.needs)) {
-		changed, err = j.apply(p)
+	if j.settled[p.name] || p.needs != nil && !j.holdsAny(p.needs) {
+		return false, nil
 	}
+	changed, err = j.apply(p)
 	if err != nil && p.fallback && j.ctx.Err() == nil && !errors.Is(err, fault.ErrInternal) {
 		j.Disabled = append(slices.Clip(j.Disabled), p.name)
 		j.warnings = append(j.warnings, fmt.Sprintf("pass %s was skipped, which may cost speed: %v", p.name, err))

@@ -20,7 +20,7 @@ type Options struct {
 	KeepShardings bool
 	// Frozen returns the value of a variable that nothing writes, and nil for any other.
 	Frozen func(variable *ir.Op) *ir.Constant
-	// After is shown the module after each pass.
+	// After is shown the module after each pass that runs. One that can have nothing to do does not.
 	After func(pass string, m *ir.Module)
 }
 

@@ -1,0 +1,97 @@
+package tflite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
+	"github.com/skerry-ml/skerry/internal/ir"
+)
+
+// A sketcher draws the subgraph of one signature, with those that it calls as regions.
+type sketcher struct {
+	*importer
+	drawn int
+}
+
+// Sketch implements format.Sketcher.
+func (s *source) Sketch(ctx context.Context, name string) (*ir.Module, error) {
+	i := slices.IndexFunc(s.entries, func(e entry) bool { return name == "" || e.Name == name })
+	if i < 0 {
+		return nil, fault.Invalid("the model has no signature %q", name)
+	}
+	e, f := s.entries[i], &ir.Func{Name: "main"}
+	for _, port := range e.Inputs {
+		f.Inputs = append(f.Inputs, port.Name)
+	}
+	for _, port := range e.Outputs {
+		f.Outputs = append(f.Outputs, port.Name)
+	}
+	var err error
+	f.Body, err = (&sketcher{importer: newImporter(ctx, s)}).region(e.graph, e.inputs, e.outputs, 0)
+	return &ir.Module{Funcs: []*ir.Func{f}}, err
+}
+
+func (s *sketcher) region(g *subgraph, inputs, outputs []int, depth int) (*ir.Region, error) {
+	r, values := &ir.Region{}, map[int]*ir.Value{}
+	for _, t := range inputs {
+		values[t] = r.AddParam(g.types[t])
+	}
+	valuesOf := func(tensors []int) (found []*ir.Value) {
+		for _, t := range tensors {
+			if t == schema.Absent {
+				continue
+			}
+			if values[t] == nil {
+				stored := &ir.Op{Code: "tensor", Source: g.names[t], Attrs: ir.Attrs{"value": g.constants[t]}}
+				r.Ops, values[t] = append(r.Ops, stored), stored.AddResult(g.types[t])
+			}
+			found = append(found, values[t])
+		}
+		return found
+	}
+	for i, operator := range g.Operators {
+		op := &ir.Op{Code: ir.Opcode(nameOf(operator.OpCode)), Args: valuesOf(operator.Inputs), Attrs: operator.Options, Source: fmt.Sprint("operator ", i)}
+		for _, t := range operator.Outputs {
+			values[t] = op.AddResult(g.types[t])
+		}
+		if len(operator.Outputs) > 0 {
+			op.Source = g.names[operator.Outputs[0]]
+		}
+		if err := s.nest(op, depth); err != nil {
+			return nil, err
+		}
+		r.Ops = append(r.Ops, op)
+	}
+	r.Results = valuesOf(outputs)
+	return r, nil
+}
+
+// nest gives op a region for each subgraph of its control flow.
+func (s *sketcher) nest(op *ir.Op, depth int) error {
+	called := slices.Clone(op.Attrs.Ints("branch_subgraph_indices"))
+	for _, role := range []string{"cond", "body", "then", "else", "decomposition"} {
+		if index, ok := op.Attrs[role+"_subgraph_index"].(int); ok {
+			called = append(called, index)
+		}
+	}
+	s.drawn += 1 + len(called)
+	if err := format.CheckSketch(s.ctx, s.drawn, depth); err != nil {
+		return err
+	}
+	for _, index := range called {
+		g, err := s.subgraph(index)
+		if err != nil {
+			return err
+		}
+		nested, err := s.region(g, g.Inputs, g.Outputs, depth+1)
+		if err != nil {
+			return err
+		}
+		op.Regions = append(op.Regions, nested)
+	}
+	return nil
+}

@@ -1,0 +1,200 @@
+// Where boxes and edges lie. Dagre lays out the children of each open box by themselves, so the work
+// follows what is open, and a click lays out only the boxes around it.
+"use strict";
+
+/** @typedef {{x: number, y: number}} Point */
+/** @typedef {Point & {width: number, height: number}} Rectangle */
+/** @typedef {{from: Box?, to: Box?, strands: Strand[]}} Link The strands that join one pair. */
+/** @typedef {{link: Link, points: Point[], backward: boolean}} Route Its points lead downwards. */
+/**
+ * @typedef {object} Layout
+ * @property {number} width
+ * @property {number} height
+ * @property {Map<Box, Rectangle>} places Of the children.
+ * @property {Route[]} routes
+ * @property {Map<Box, number>} entries Where what each maker computes crosses the top border.
+ * @property {Map<Box, number>} exits And the bottom border.
+ * @property {number} hidden How many links are not drawn.
+ */
+
+const CARD = { width: 296, height: 52 };
+const PILL = { width: 200, height: 30 };
+const HEADER_HEIGHT = 32;
+const PADDING = 16;
+const MIN_OPEN_WIDTH = 330;
+/** Between rows: of a chain, and where edges bend. */
+const GAPS = { straight: 24, bent: 44 };
+/** More links than this in one box say nothing, and take long to lay out. The shortest are kept. */
+const MAX_LINKS = 120;
+/** More makers than this cross a border at one place. */
+const MAX_PORTS = 8;
+
+/**
+ * @param {Box} box
+ * @returns {Layout}
+ */
+function layoutOf(box) {
+  const size = box.node.kind === "end" ? PILL : CARD;
+  const closed = { ...size, places: new Map(), routes: [], entries: new Map(), exits: new Map(), hidden: 0 };
+  return (box.layout ??= box.open ? new Arrangement(box).layout : closed);
+}
+
+/** @param {Box} box */
+function linksOf(box) {
+  const position = new Map(box.children.map((child, i) => [/** @type {Box?} */ (child), i]));
+  /** @type {Map<string, Strand[]>} */
+  const pairs = new Map();
+  for (const strand of box.strands) addTo(pairs, `${position.get(strand.from)} ${position.get(strand.to)}`, strand);
+  const length = (/** @type {Link} */ { from, to }) => Math.abs((position.get(to) ?? position.size) - (position.get(from) ?? -1));
+  const links = [...pairs.values()].map((strands) => ({ from: strands[0].from, to: strands[0].to, strands }));
+  return links.length > MAX_LINKS ? links.sort((a, b) => length(a) - length(b)) : links;
+}
+
+/** The layout of one open box, while it is being made. */
+class Arrangement {
+  /** @param {Box} box */
+  constructor(box) {
+    const links = linksOf(box);
+    this.links = links.slice(0, MAX_LINKS);
+    // Dagre keeps its nodes in plain objects, so they go by numbers, and never by the model's names.
+    this.ids = new Map(box.children.map((child, i) => [/** @type {Box?} */ (child), String(i)]));
+    this.gap = links.length > box.children.length + 1 ? GAPS.bent : GAPS.straight;
+    this.graph = this.runDagre(box.children);
+
+    const [top, bottom, size] = [this.graph.node("top").y, this.graph.node("bottom").y, this.graph.graph()];
+    const width = Math.max(size.width + 2 * PADDING, MIN_OPEN_WIDTH);
+    this.top = box.parent ? HEADER_HEIGHT : 0;
+    this.shift = { x: (width - size.width) / 2, y: this.top - top - (this.gap - GAPS.straight) / 2 };
+    const height = bottom + this.shift.y - this.gap / 3;
+    this.places = new Map(box.children.map((child) => [child, this.placeOf(child)]));
+    this.bands = this.findBands();
+    const [entries, exits] = [this.ports("from"), this.ports("to")];
+    /** @type {Layout} */
+    this.layout = { width, height, places: this.places, routes: [], entries, exits, hidden: links.length - this.links.length };
+    this.layout.routes = this.links.flatMap((link) => this.routesOf(link));
+  }
+
+  /** @param {Box[]} children */
+  runDagre(children) {
+    const graph = new dagre.graphlib.Graph().setGraph({ ranksep: this.gap, nodesep: 24, edgesep: 12 });
+    for (const border of ["top", "bottom"]) graph.setNode(border, { width: 1, height: 1 });
+    for (const child of children) graph.setNode(this.idOf(child), { width: layoutOf(child).width, height: layoutOf(child).height });
+    for (const { from, to } of this.links) graph.setEdge(this.idOf(from, "top"), this.idOf(to, "bottom"), { weight: from && to ? 4 : 2 });
+    // Edges that are not drawn keep every child between the borders, and a loop's condition above its body.
+    const position = (/** @type {Box?} */ child, /** @type {number} */ border) => (child ? Number(this.idOf(child)) : border);
+    const forward = this.links.filter(({ from, to }) => position(from, -1) < position(to, Infinity));
+    for (const child of children) {
+      if (!forward.some((link) => link.to === child)) graph.setEdge("top", this.idOf(child), { weight: 1 });
+      if (!forward.some((link) => link.from === child)) graph.setEdge(this.idOf(child), "bottom", { weight: 1 });
+    }
+    if (children[0]?.node.label === "condition" && children[0].node.kind === "region") graph.setEdge("0", "1", { weight: 8 });
+    if (children.length === 0) graph.setEdge("top", "bottom", {});
+    dagre.layout(graph);
+    return graph;
+  }
+
+  /** @param {Box?} child */
+  idOf(child, border = "") {
+    return this.ids.get(child) ?? border;
+  }
+
+  /** @param {Box} child */
+  placeOf(child) {
+    const { x, y, width, height } = this.graph.node(this.idOf(child));
+    return { x: x + this.shift.x - width / 2, y: y + this.shift.y - height / 2, width, height };
+  }
+
+  /** Returns half the height of each row of children, by its middle. Edges cross a row straight, and bend only between rows. */
+  findBands() {
+    /** @type {Map<number, number>} */
+    const bands = new Map();
+    for (const { y, height } of this.places.values()) {
+      const middle = Math.round(y + height / 2);
+      bands.set(middle, Math.max(bands.get(middle) ?? 0, height / 2));
+    }
+    return bands;
+  }
+
+  /**
+   * Returns where a link passes the rows between its ends, from the top down.
+   * @param {Link} link
+   * @returns {Point[]}
+   */
+  waypoints({ from, to }) {
+    /** @type {Point[]} */
+    const points = this.graph.edge(this.idOf(from, "top"), this.idOf(to, "bottom")).points.slice(1, -1);
+    const shifted = points.map(({ x, y }) => ({ x: x + this.shift.x, y: Math.round(y + this.shift.y) }));
+    return shifted.filter(({ y }) => this.bands.has(y)).sort((a, b) => a.y - b.y);
+  }
+
+  /**
+   * Returns where each maker's strands cross the top border, for "from", or the bottom one.
+   * @param {"from" | "to"} end
+   */
+  ports(end) {
+    /** @type {Map<Box, number[]>} */
+    const wanted = new Map();
+    for (const link of this.links.filter((link) => !link[end])) {
+      const nearest = this.waypoints(link).at(end === "from" ? 0 : -1);
+      for (const strand of link.strands) addTo(wanted, strand.maker, nearest?.x ?? this.endOf(strand, end === "from" ? "to" : "from"));
+    }
+    const mean = (/** @type {number[]} */ xs) => xs.reduce((sum, x) => sum + x) / xs.length;
+    const shared = wanted.size > MAX_PORTS ? mean([...wanted.values()].flat()) : undefined;
+    return new Map([...wanted].map(([maker, xs]) => [maker, shared ?? mean(xs)]));
+  }
+
+  /**
+   * Returns how far to the right a strand starts or ends.
+   * @param {Strand} strand
+   * @param {"from" | "to"} end
+   * @returns {number}
+   */
+  endOf(strand, end) {
+    const child = strand[end];
+    if (!child) return (end === "from" ? this.layout.entries : this.layout.exits).get(strand.maker) ?? 0;
+    const [inner, place] = [layoutOf(child), /** @type {Rectangle} */ (this.places.get(child))];
+    return place.x + ((end === "from" ? inner.exits : inner.entries).get(strand.maker) ?? place.width / 2);
+  }
+
+  /**
+   * Returns the top and the bottom of a child, and of its row. For null, they are those of a border.
+   * @param {Box?} child
+   * @param {number} border
+   */
+  extentOf(child, border) {
+    const { y, height } = (child && this.places.get(child)) ?? { y: border, height: 0 };
+    const half = child ? (this.bands.get(Math.round(y + height / 2)) ?? 0) : 0;
+    return { top: y, bottom: y + height, rowTop: y + height / 2 - half, rowBottom: y + height / 2 + half };
+  }
+
+  /**
+   * @param {Link} link
+   * @returns {Route[]} One for each pair of places that its strands join.
+   */
+  routesOf(link) {
+    const [source, target] = [this.extentOf(link.from, this.top), this.extentOf(link.to, this.layout.height)];
+    const backward = source.top > target.top;
+    const [upper, lower] = backward ? [target, source] : [source, target];
+    const middle = this.waypoints(link).flatMap(({ x, y }) => [-1, 1].map((side) => ({ x, y: y + side * (this.bands.get(y) ?? 0) })));
+    const ends = link.strands.map((strand) => [this.endOf(strand, "from"), this.endOf(strand, "to")]);
+    return [...new Map(ends.map((pair) => [String(pair), pair])).values()].map(([from, to]) => {
+      const aside = CARD.width / 4; // A backward edge keeps clear of those that leave the same box.
+      const [start, end] = backward ? [to + aside, from + aside] : [from, to];
+      const leaving = [upper.bottom, upper.rowBottom].map((y) => ({ x: start, y }));
+      const arriving = [lower.rowTop, lower.top].map((y) => ({ x: end, y }));
+      return { link, points: [...leaving, ...middle, ...arriving], backward };
+    });
+  }
+}
+
+/**
+ * Returns where a visible box lies on the canvas.
+ * @param {Box} box
+ * @returns {Rectangle}
+ */
+function rectangleOf(box) {
+  const { width, height } = layoutOf(box);
+  const outer = box.parent ? rectangleOf(box.parent) : { x: 0, y: 0 };
+  const place = (box.parent && layoutOf(box.parent).places.get(box)) ?? { x: 0, y: 0 };
+  return { x: outer.x + place.x, y: outer.y + place.y, width, height };
+}
