@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/diff"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 	"github.com/skerry-ml/skerry/internal/progress"
@@ -115,11 +116,11 @@ func (s *search) errorWith(ctx context.Context, kept []quantize.Layer) (worst fl
 	}
 	for feed, samples := range s.expected {
 		for output := 0; len(samples) > 0 && output < len(samples[0]); output++ {
-			var d deviation
+			var d diff.Deviation
 			for sample, want := range samples {
-				d.add(want[output], got[feed][sample][output])
+				d.Add(want[output], got[feed][sample][output])
 			}
-			worst = max(worst, d.relative())
+			worst = max(worst, d.Relative())
 		}
 	}
 	return worst, nil

@@ -6,13 +6,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/diff"
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/progress"
 )
-
-// roundingError is the most that rounding explains in a conversion that quantizes nothing.
-const roundingError = 1e-3
 
 // check runs the source and the draft on the same inputs, and reports how far apart they are.
 func (c *conversion) check(ctx context.Context) error {
@@ -37,7 +36,7 @@ func (c *conversion) check(ctx context.Context) error {
 	}
 	if worst, _ := c.report.RelativeError(); math.IsInf(worst, 1) {
 		c.warn("an output differs from the source's in its shape, or in where it is not finite")
-	} else if worst > roundingError && !c.quantization.isWanted() {
+	} else if worst > diff.RoundingError && !c.quantization.isWanted() {
 		c.warn("the error is more than rounding explains; unless the model draws random numbers, compare the two on real inputs")
 	}
 	return nil
@@ -59,7 +58,7 @@ func (c *conversion) checkPart(ctx context.Context, p part, written *engine.Mode
 	if err != nil {
 		return c.unchecked(ctx, what, err)
 	}
-	t := &trial{source: side{entry, p.Signature, c.source.NewState()}, deviations: make([]deviation, len(p.Outputs))}
+	t := &trial{source: side{entry, p.Signature, c.source.NewState()}, deviations: make([]diff.Deviation, len(p.Outputs))}
 	if t.written, err = c.counterpart(p, written); err != nil {
 		return err
 	}
@@ -70,7 +69,7 @@ func (c *conversion) checkPart(ctx context.Context, p part, written *engine.Mode
 		return c.unchecked(ctx, what, err)
 	}
 	for i, port := range p.Outputs {
-		c.report.outputs = append(c.report.outputs, outputError{p.Name, port.Name, t.deviations[i].relative(), t.samples, samples == nil})
+		c.report.outputs = append(c.report.outputs, outputError{p.Name, port.Name, t.deviations[i].Relative(), t.samples, samples == nil})
 	}
 	return err
 }
@@ -95,7 +94,7 @@ func (c *conversion) counterpart(p part, written *engine.Model) (side, error) {
 func withTypes(ports, typed []format.Port) []format.Port {
 	ports = slices.Clone(ports)
 	for i, port := range ports {
-		ports[i].Type = typed[portIndex(typed, port.Name)].Type
+		ports[i].Type = typed[portdata.Index(typed, port.Name)].Type
 	}
 	return ports
 }

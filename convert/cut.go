@@ -14,6 +14,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/passes"
+	"github.com/skerry-ml/skerry/internal/portdata"
 )
 
 // A cut is what the feeds and the fetches ask of a signature.
@@ -70,7 +71,7 @@ func (c *conversion) cutPart(ctx context.Context) (part, error) {
 	signature.Name = wanted.Name
 	for _, ports := range [][2][]format.Port{{signature.Inputs, wanted.Inputs}, {signature.Outputs, wanted.Outputs}} {
 		for i, port := range ports[0] {
-			if old := portIndex(ports[1], port.Name); old >= 0 {
+			if old := portdata.Index(ports[1], port.Name); old >= 0 {
 				ports[0][i].Aliases, ports[0][i].Default = ports[1][old].Aliases, ports[1][old].Default
 			}
 		}
@@ -81,8 +82,8 @@ func (c *conversion) cutPart(ctx context.Context) (part, error) {
 // importFrom narrows the signature if only its ports are named, and otherwise cuts between tensors.
 // Those of a .tflite file are its ports' too, and it may be fed other sizes than it states.
 func (c cut) importFrom(ctx context.Context, source format.Source) (*ir.Module, error) {
-	isInner := slices.ContainsFunc(c.feeds, func(feed format.Feed) bool { return portIndex(c.Inputs, feed.Name) < 0 }) ||
-		slices.ContainsFunc(c.fetches, func(fetch string) bool { return portIndex(c.Outputs, fetch) < 0 })
+	isInner := slices.ContainsFunc(c.feeds, func(feed format.Feed) bool { return portdata.Index(c.Inputs, feed.Name) < 0 }) ||
+		slices.ContainsFunc(c.fetches, func(fetch string) bool { return portdata.Index(c.Outputs, fetch) < 0 })
 	if source.Format() == "savedmodel" && !isInner || source.Format() == "ir" {
 		module, err := source.Import(ctx, c.Name)
 		if err != nil {
@@ -102,7 +103,7 @@ func (c cut) importFrom(ctx context.Context, source format.Source) (*ir.Module, 
 // importBehindKeys cuts a SavedModel's graph, which knows the ports only by their tensors. Those that stay keep their keys.
 func (c cut) importBehindKeys(ctx context.Context, source format.Source) (*ir.Module, error) {
 	tensorOf := func(ports []format.Port, name string) string {
-		if i := portIndex(ports, name); i >= 0 && len(ports[i].Aliases) > 0 {
+		if i := portdata.Index(ports, name); i >= 0 && len(ports[i].Aliases) > 0 {
 			return ports[i].Aliases[0]
 		}
 		return name

@@ -8,6 +8,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/dataset"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/quantize"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -100,7 +101,7 @@ func (c *conversion) measureLosses(ctx context.Context, q *quantize.Quantizer) (
 	for _, f := range c.quantization.feeds {
 		samples, room := f.kept, lossQuota
 		if f.data == nil {
-			inputs, err := madeUp(f.Inputs, 0)
+			inputs, err := portdata.Guesses[0].Inputs(f.Inputs, 0)
 			if err != nil {
 				continue
 			}

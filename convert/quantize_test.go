@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/diff"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -45,9 +46,9 @@ func (r recording) worstError(t *testing.T, path string) (worst float64) {
 	t.Helper()
 	want, got := r.outputs(t, path)
 	for name := range want {
-		var d deviation
-		d.add(tensor.Of(want[name]), tensor.Of(got[name]))
-		worst = max(worst, d.relative())
+		var d diff.Deviation
+		d.Add(tensor.Of(want[name]), tensor.Of(got[name]))
+		worst = max(worst, d.Relative())
 	}
 	return worst
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/stablehlo"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/passes"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/sharding"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -120,7 +121,7 @@ func (c *conversion) shardings(p part) ([]sharding.Sharding, error) {
 	}
 	shardings, devices := make([]sharding.Sharding, len(p.Inputs)), 1
 	for _, wanted := range c.splits {
-		i := portIndex(p.Inputs, wanted.input)
+		i := portdata.Index(p.Inputs, wanted.input)
 		if i < 0 {
 			return nil, fault.Invalid("there is no input %q to shard; the inputs are %q", wanted.input, portNames(p.Inputs))
 		}

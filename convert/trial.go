@@ -8,11 +8,13 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/diff"
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/progress"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -28,13 +30,13 @@ type side struct {
 func (s side) run(ctx context.Context, inputs []*tensor.Tensor) (outputs []*tensor.Tensor, err error) {
 	inputs = slices.Clone(inputs)
 	for i, port := range s.ports.Inputs {
-		if inputs[i], err = toPort(inputs[i], port.Type); err != nil {
+		if inputs[i], err = portdata.ToPort(inputs[i], port.Type); err != nil {
 			return nil, err
 		}
 	}
 	outputs, err = s.entry.Call(ctx, s.state, inputs...)
 	for i := 0; i < len(outputs) && err == nil; i++ {
-		outputs[i], err = fromPort(outputs[i], s.ports.Outputs[i].Type)
+		outputs[i], err = portdata.FromPort(outputs[i], s.ports.Outputs[i].Type)
 	}
 	return outputs, err
 }
@@ -42,7 +44,7 @@ func (s side) run(ctx context.Context, inputs []*tensor.Tensor) (outputs []*tens
 // A trial compares a part with what it has become.
 type trial struct {
 	source, written side
-	deviations      []deviation // For each output of the source.
+	deviations      []diff.Deviation // For each output of the source.
 	samples         int
 }
 
@@ -71,11 +73,11 @@ var errWrittenFails = errors.New("the source runs, but what was written fails")
 
 // runGuesses compares the two on inputs that are made up, and fails if the source runs on none.
 func (t *trial) runGuesses(ctx context.Context) (first error) {
-	for seed, guess := range guesses {
-		if seed >= likelyGuesses && t.samples > 0 {
+	for seed, guess := range portdata.Guesses {
+		if seed >= portdata.LikelyGuesses && t.samples > 0 {
 			break
 		}
-		inputs, err := guess.inputs(t.sharedInputs(), seed)
+		inputs, err := guess.Inputs(t.sharedInputs(), seed)
 		if err == nil {
 			err = t.compare(ctx, inputs)
 		}
@@ -94,7 +96,7 @@ func (t *trial) runGuesses(ctx context.Context) (first error) {
 func (t *trial) sharedInputs() []format.Port {
 	ports := slices.Clone(t.source.ports.Inputs)
 	for i, port := range ports {
-		if at := portIndex(t.written.ports.Inputs, port.Name); at >= 0 {
+		if at := portdata.Index(t.written.ports.Inputs, port.Name); at >= 0 {
 			settled := t.written.ports.Inputs[at].Type
 			if both, agree := port.Type.Merge(ir.Type{Dims: settled.Dims, Unranked: settled.Unranked}); agree {
 				ports[i].Type = both
@@ -114,7 +116,7 @@ func (t *trial) compare(ctx context.Context, inputs []*tensor.Tensor) error {
 		return fmt.Errorf("%w: %w", errWrittenFails, err)
 	}
 	for i := range want {
-		t.deviations[i].add(want[i], got[i])
+		t.deviations[i].Add(want[i], got[i])
 	}
 	t.samples++
 	return nil
@@ -140,7 +142,7 @@ func reorder(tensors []*tensor.Tensor, from, to []format.Port) (reordered []*ten
 		j := -1
 		for _, name := range slices.Concat([]string{port.Name}, port.Aliases) {
 			if j < 0 {
-				j = portIndex(from, name)
+				j = portdata.Index(from, name)
 			}
 		}
 		if j < 0 && len(from) == len(to) {

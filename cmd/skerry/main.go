@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +39,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		SilenceUsage:  true,
 	}
 	root.AddCommand(demoCommand(), runCommand(), benchCommand(), inspectCommand(), optCommand(), convertCommand())
-	root.AddCommand(gradCommand(), trainCommand(), serveCommand(), workerCommand())
+	root.AddCommand(gradCommand(), trainCommand(), serveCommand(), workerCommand(), diffCommand(), versionCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	results := &checkedWriter{w: stdout}
@@ -76,11 +75,4 @@ func action(body func(command *cobra.Command, args []string) error) func(*cobra.
 			return failure{err}
 		}
 	}
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return "unknown"
 }

@@ -81,14 +81,20 @@ func (f *quantizeFlags) parseCalibration(text string) (convert.Option, error) {
 	return convert.CalibrationOf(signature, convert.Files(path)), nil
 }
 
-func parseMaxError(text string) (convert.Option, error) {
+// parseShare reads 0.02 or 2%.
+func parseShare(text string) (float64, error) {
 	number, isPercent := strings.CutSuffix(text, "%")
-	limit, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if isPercent {
+		share /= 100
+	}
+	return share, err
+}
+
+func parseMaxError(text string) (convert.Option, error) {
+	limit, err := parseShare(text)
 	if err != nil || !(limit > 0) {
 		return nil, errors.New("write a number over 0, as 0.02 or 2%")
-	}
-	if isPercent {
-		limit /= 100
 	}
 	return convert.MaxError(limit), nil
 }

@@ -1,4 +1,4 @@
-package convert
+package portdata
 
 import (
 	"math/rand/v2"
@@ -7,23 +7,22 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
-	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
 // maxMadeUp bounds the elements of an input that is made up.
 const maxMadeUp = 1 << 26
 
-// A guess is one way to make inputs up. Nothing says which values a model can take: an integer may
+// A Guess is one way to make inputs up. Nothing says which values a model can take: an integer may
 // be an index, a length or a divisor.
-type guess struct {
+type Guess struct {
 	batch, otherSizes int // What a free size becomes, on the first axis and on the others.
 	rank              int // That of an input which may have any.
 	lowest, highest   int // The integers. A string is an integer's digits, or empty for zero.
 }
 
-// guesses lists the likely ones first. The rest are for a model that runs on none of those.
-var guesses = []guess{
+// Guesses lists the likely ones first. The rest are for a model that runs on none of those.
+var Guesses = []Guess{
 	{batch: 1, otherSizes: 32, rank: 0, highest: 1},
 	{batch: 2, otherSizes: 32, rank: 1, highest: 1},
 	{batch: 1, otherSizes: 1, rank: 0},
@@ -31,15 +30,12 @@ var guesses = []guess{
 	{batch: 2, otherSizes: 2, rank: 2},
 }
 
-const likelyGuesses = 2
+// LikelyGuesses is how many of Guesses are likely.
+const LikelyGuesses = 2
 
-// madeUp returns a value for each port, the same for the same seed. Floats are from 0 to 1. A
+// Inputs returns a value for each port, the same for the same seed. Floats are from 0 to 1. A
 // quantized port gets floats from all of its range.
-func madeUp(ports []format.Port, seed int) ([]*tensor.Tensor, error) {
-	return guesses[0].inputs(ports, seed)
-}
-
-func (g guess) inputs(ports []format.Port, seed int) (inputs []*tensor.Tensor, err error) {
+func (g Guess) Inputs(ports []format.Port, seed int) (inputs []*tensor.Tensor, err error) {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	inputs = make([]*tensor.Tensor, len(ports))
 	for i := 0; i < len(ports) && err == nil; i++ {
@@ -48,7 +44,7 @@ func (g guess) inputs(ports []format.Port, seed int) (inputs []*tensor.Tensor, e
 	return inputs, err
 }
 
-func (g guess) input(port format.Port, random *rand.Rand) (*tensor.Tensor, error) {
+func (g Guess) input(port format.Port, random *rand.Rand) (*tensor.Tensor, error) {
 	if port.Default != nil {
 		return port.Default.Tensor(), nil
 	}
@@ -73,7 +69,7 @@ func (g guess) input(port format.Port, random *rand.Rand) (*tensor.Tensor, error
 		for i := range stored.Bytes() {
 			stored.Bytes()[i] = byte(random.Uint32())
 		}
-		return fromPort(stored, port.Type)
+		return FromPort(stored, port.Type)
 	case !dtype.IsFloat() && !dtype.IsComplex():
 		draw = func() float64 { return float64(integer()) }
 	}
@@ -81,10 +77,10 @@ func (g guess) input(port format.Port, random *rand.Rand) (*tensor.Tensor, error
 	for i := range values {
 		values[i] = draw()
 	}
-	return evaluate(tensor.Of(values).Reshape(shape...), nil, func(b *ops.Builder, x *ir.Value) *ir.Value { return b.Cast(x, port.Type.DType) })
+	return Cast(tensor.Of(values).Reshape(shape...), port.Type.DType)
 }
 
-func (g guess) shape(t ir.Type) []int {
+func (g Guess) shape(t ir.Type) []int {
 	if t.Unranked {
 		t = ir.OfRank(t.DType, g.rank)
 	}
