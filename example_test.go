@@ -2,9 +2,11 @@ package skerry_test
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"log"
+	"net/http"
 
 	"github.com/skerry-ml/skerry"
 	"github.com/skerry-ml/skerry/tensor"
@@ -27,6 +29,45 @@ func Example() {
 	// Output:
 	// [1.5 6]
 	// true input "ids" must be int32[?,2], but got float64[2]
+}
+
+func ExampleOpen() {
+	// A model hub's cache links to files elsewhere, and a later download may overwrite them.
+	model, err := skerry.Open(context.Background(), "testdata/ranker", skerry.Tags("serve"), skerry.FollowLinks(), skerry.CopyWeights())
+	check(err)
+	defer model.Close()
+	fmt.Println(model.Signatures())
+	// Output: [serving_default examples]
+}
+
+//go:embed testdata/ranker
+var embedded embed.FS
+
+func ExampleOpenFS() {
+	model, err := skerry.OpenFS(context.Background(), embedded, "testdata/ranker")
+	check(err)
+	defer model.Close()
+	fmt.Println(model.Signatures())
+	// Output: [serving_default examples]
+}
+
+func Example_errors() {
+	status := func(err error) int {
+		switch {
+		case errors.Is(err, skerry.ErrInvalidInput), errors.Is(err, skerry.ErrCorrupt):
+			return http.StatusBadRequest
+		case errors.Is(err, skerry.ErrUnsupported):
+			return http.StatusNotImplemented
+		case errors.Is(err, skerry.ErrLimit):
+			return http.StatusRequestEntityTooLarge
+		case errors.Is(err, skerry.ErrClosed), errors.Is(err, context.DeadlineExceeded):
+			return http.StatusServiceUnavailable
+		}
+		return http.StatusInternalServerError
+	}
+	_, err := skerry.OpenBytes(context.Background(), []byte("skerry.ir 99"))
+	fmt.Println(status(err))
+	// Output: 501
 }
 
 func ExampleReplicas() {
@@ -76,12 +117,28 @@ func ExampleModel_Signatures() {
 		signature, err := model.Signature(ctx, name)
 		check(err)
 		for _, input := range signature.Inputs() {
-			fmt.Println(name, "takes", input.Name(), input)
+			fmt.Println(signature.Name(), "takes", input.Name(), input)
 		}
 	}
 	// Output:
 	// serving_default takes ids int32[?,2]
 	// examples takes examples string[?]
+}
+
+func ExamplePort() {
+	text := []byte("skerry.ir 1\nfunc @main(%x: int8[?,3]{0.5:-1}) { return %x }")
+	ctx := context.Background()
+	model, err := skerry.OpenBytes(ctx, text)
+	check(err)
+	defer model.Close()
+	signature, err := model.Signature(ctx, "")
+	check(err)
+
+	input := signature.Inputs()[0]
+	shape, _ := input.Shape()
+	scale, zeroPoint := input.Quantization()
+	fmt.Println(input.DType(), shape, scale, zeroPoint, input.Optional())
+	// Output: int8 [-1 3] 0.5 -1 false
 }
 
 func ExampleModel_Subgraph() {
@@ -153,7 +210,7 @@ func ExampleFloatInputs() {
 
 func ExampleModel_Stats() {
 	ctx := context.Background()
-	model, err := skerry.Open(ctx, "testdata/ranker", skerry.MaxMemory(64<<20))
+	model, err := skerry.Open(ctx, "testdata/ranker", skerry.MaxMemory(64<<20), skerry.Threads(1))
 	check(err)
 	defer model.Close()
 
@@ -162,8 +219,9 @@ func ExampleModel_Stats() {
 		check(err)
 	}
 	stats := model.Stats()
-	fmt.Println(stats.PlanMisses(), "plans made, limit", stats.MemoryLimit(), "warnings", model.Warnings())
-	// Output: 2 plans made, limit 67108864 warnings []
+	log.Printf("%s uses %d of %d bytes", stats.Device(), stats.Memory(), stats.MemoryLimit())
+	fmt.Println(stats.Threads(), "thread,", stats.PlanMisses(), "plans made, warnings", model.Warnings())
+	// Output: 1 thread, 2 plans made, warnings []
 }
 
 func ExampleEncodeExample() {

@@ -59,7 +59,7 @@ func (m *Model) NewStream() *Stream { return &Stream{session{m.model, m.model.Ne
 func (m *Model) Warnings() []string { return m.model.Warnings() }
 
 // Stats returns the model's figures at this moment.
-func (m *Model) Stats() Stats { return Stats{m.model.Stats()} }
+func (m *Model) Stats() Stats { return Stats{stats: m.model.Stats()} }
 
 // Close lets running calls finish, and then frees the model; later calls fail with [ErrClosed].
 // Results stay valid. Closing again does nothing.
@@ -76,6 +76,7 @@ func (s *Stream) Reset() { s.state.Reset() }
 
 // Stats are figures about a model at one moment.
 type Stats struct {
+	_     [0]func() // Not comparable, so that it can grow.
 	stats exec.Stats
 }
 
@@ -85,10 +86,8 @@ func (s Stats) Device() string { return s.stats.Device }
 // Threads returns the most threads that one run uses.
 func (s Stats) Threads() int { return s.stats.Threads }
 
-// Plans returns how many plans are cached. A plan is an entry point, or a part of one, compiled for one set of shapes.
-func (s Stats) Plans() int { return s.stats.Plans }
-
-// PlanMisses returns how often a plan had to be made. If it keeps rising, shapes vary more than the cache holds.
+// PlanMisses returns how often an entry point, or a part of one, had to be compiled for a set of
+// shapes. If it keeps rising, shapes vary more than the cache holds.
 func (s Stats) PlanMisses() int64 { return s.stats.PlanMisses }
 
 // Memory returns the bytes that count against [MaxMemory]: those in use by runs, and those kept for the next.

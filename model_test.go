@@ -159,13 +159,18 @@ func TestPlansAreCachedAndBounded(t *testing.T) {
 	wantError(t, signature.Prepare(t.Context(), map[string][]int{"x": {3}}), skerry.ErrInvalidInput, `"y" is float32[?]`)
 	wantError(t, signature.Prepare(t.Context(), map[string][]int{"x": {3}, "y": {-1}}), skerry.ErrInvalidInput, "float32[-1]")
 	check(signature.Prepare(t.Context(), map[string][]int{"x": {0}, "y": {0}}))
-	for size := range 200 {
+	missesAfter := func(size int) int64 {
 		x := tensor.Zeros(tensor.Float32, size)
 		must(model.Run(t.Context(), skerry.Tensors{"x": x, "y": x}))
-		must(model.Run(t.Context(), skerry.Tensors{"x": x, "y": x}))
+		return model.Stats().PlanMisses()
 	}
-	if stats := model.Stats(); stats.PlanMisses() != 200 || stats.Plans() != 128 {
-		t.Errorf("%d misses left %d plans", stats.PlanMisses(), stats.Plans())
+	for size := range 200 {
+		if first, again := missesAfter(size), missesAfter(size); first != int64(size+1) || again != first {
+			t.Fatalf("size %d left %d misses, and then %d", size, first, again)
+		}
+	}
+	if kept, dropped := missesAfter(200-128), missesAfter(200-129); kept != 200 || dropped != 201 {
+		t.Errorf("the oldest plan that is kept left %d misses, and the one before it %d", kept, dropped)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"testing/fstest"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -60,7 +61,7 @@ func (r *recordedTensors) UnmarshalJSON(text []byte) error {
 	}
 	*r = recordedTensors{}
 	for name, record := range records {
-		dtype, err := tensor.ParseDType(record.DType)
+		dtype, err := ir.ParseDType(record.DType)
 		if err != nil {
 			return err
 		}

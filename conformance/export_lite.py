@@ -236,12 +236,12 @@ def check_folder(skerry: str, folder: Path, answers: Path, path: Path) -> tuple[
     case, sessions = json.loads((folder / "case.json").read_text()), runs_of(folder, answers)
     command = [skerry, "convert", str(folder / case["model"]), "-o", str(path), *convert_words(case, sessions[0][0].inputs)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode and "no builtin" not in done.stderr:
+    if done.returncode and "a .tflite file cannot hold" not in done.stderr:
         return "crashed", " ".join(done.stderr.split())
     if done.returncode:
         if not (converts := answers / folder.name / "converts").exists():
             converts.write_text(str(ask_tensorflow("converts", folder)))
-        return "missed" if converts.read_text() == "True" else "refused", " ".join(re.findall(r"^  (\w+) at", done.stderr, re.M))
+        return "missed" if converts.read_text() == "True" else "refused", " ".join(re.findall(r'^  "(\w+)" at', done.stderr, re.M))
     verdicts = (Check(path, runs, functools.partial(array_mismatch, tolerance=case["tolerance"])).verdict() for runs in sessions)
     return next((verdict for verdict in verdicts if verdict[1]), ("pass", ""))
 

@@ -86,7 +86,7 @@ func (c *testCase) testExportLite(t *testing.T, family string) (exported bool) {
 	}
 	for _, model := range models {
 		file, err := c.exportLite(ctx, model)
-		if _, refused := errors.AsType[lower.Unsupported](err); refused {
+		if _, refused := errors.AsType[format.Unwritable](err); refused {
 			t.Logf("%s model: %v", model, err)
 			break
 		}
@@ -128,13 +128,13 @@ func (c *testCase) exportLite(ctx context.Context, model string) ([]byte, error)
 		}
 	}
 	lowered, err := lower.Model(ctx, signatures, init)
-	if _, refused := errors.AsType[lower.Unsupported](err); refused && model == "unranked" {
+	if _, refused := errors.AsType[format.Unwritable](err); refused && model == "unranked" {
 		for i, signature := range signatures {
 			giveRanks(signature.Module.Entry(), firstRuns[i])
 		}
 		lowered, err = lower.Model(ctx, signatures, init)
 	}
-	if refusals, refused := errors.AsType[lower.Unsupported](err); refused && dropOutputs(signatures[0].Module.Entry(), refusals) {
+	if refusals, refused := errors.AsType[format.Unwritable](err); refused && dropOutputs(signatures[0].Module.Entry(), refusals.Ops) {
 		lowered, err = lower.Model(ctx, signatures, init)
 	}
 	if err != nil {
@@ -145,7 +145,7 @@ func (c *testCase) exportLite(ctx context.Context, model string) ([]byte, error)
 
 // dropOutputs leaves, of a case with a node for each dtype, those that LiteRT takes. It reports
 // whether that is some but not all.
-func dropOutputs(f *ir.Func, refusals lower.Unsupported) bool {
+func dropOutputs(f *ir.Func, refusals format.UnsupportedOps) bool {
 	lost := map[*ir.Value]bool{}
 	for _, op := range f.Body.Ops {
 		isRefused := slices.ContainsFunc(refusals, func(refused format.UnsupportedOp) bool { return slices.Contains(refused.Nodes, op.Source) })

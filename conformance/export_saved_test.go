@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/format/tf/export"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -62,7 +63,7 @@ func (c testCase) checkSaved(ctx context.Context, name, dir string) error {
 	if err == nil {
 		err = model.Write(ctx, dir)
 	}
-	if refused, _ := errors.AsType[export.Unsupported](err); len(refused) == 1 && refused[0].Name == string(ops.SkipGrams) {
+	if refused, _ := errors.AsType[format.Unwritable](err); len(refused.Ops) == 1 && refused.Ops[0].Name == string(ops.SkipGrams) {
 		return nil
 	} else if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -85,7 +86,7 @@ func (c catalogue) spellNotes(op string) string {
 // spellDTypes lists dtypes in their usual order, with one word for a whole kind.
 func spellDTypes(dtypes map[string]bool) string {
 	order := func(name string) tensor.DType {
-		dtype, _ := tensor.ParseDType(name)
+		dtype, _ := ir.ParseDType(name)
 		return dtype - 1 // TensorFlow's other dtypes come last.
 	}
 	names := slices.SortedFunc(maps.Keys(dtypes), func(a, b string) int { return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a, b)) })

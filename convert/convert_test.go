@@ -282,7 +282,7 @@ func TestADestinationThatWouldDoHarmIsRefused(t *testing.T) {
 	wantRefusal(t, invalid, "the model itself", written(t, filepath.Join(saved, "variables", "kept.tflite"), string(orPanic(os.ReadFile(lite)))), saved)
 	version, _ := converted(t, counterModel, "1")
 	wantRefusal(t, invalid, "the model itself", filepath.Dir(version), version)
-	wantRefusal(t, invalid, "calibration data", counterModel, filepath.Join(folder, "new", "1"), Calibration(Files(notes)))
+	wantRefusal(t, invalid, "calibration data", counterModel, filepath.Join(folder, "new", "1"), Calibration(SampleFiles(notes)))
 	wantRefusal(t, invalid, "stores a mean", counterModel, filepath.Join(folder, "out"), Normalization([]float64{1}, nil))
 	wantRefusal(t, invalid, "the model itself", filepath.Join(saved, "saved_model.pb"), saved)
 	wantRefusal(t, skerry.ErrUnsupported, "name a .tflite", counterModel, filepath.Join(folder, "out.onnx"))

@@ -11,9 +11,9 @@ import (
 // it serves, and only a few of its samples are in memory at a time.
 type Dataset struct{ read dataset.Dataset }
 
-// Files returns the dataset at a path. A .npz or .npy file has a sample in each row. A folder has
-// one in each image, .wav, .npy or .npz file, and its images are scaled as [Normalization] says.
-func Files(path string) Dataset { return Dataset{dataset.Files(path)} }
+// SampleFiles returns the dataset at a path. A .npz or .npy file has a sample in each row. A folder
+// has one in each image, .wav, .npy or .npz file, and its images are scaled as [Normalization] says.
+func SampleFiles(path string) Dataset { return Dataset{dataset.Files(path)} }
 
 // Samples returns the dataset that an iterator gives. It may reuse its tensors. A stateful model
 // takes them as one sequence.

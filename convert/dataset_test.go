@@ -96,7 +96,7 @@ func TestAnIteratorIsReadOnceAndMayReuseItsTensors(t *testing.T) {
 		x[0] = 1e6
 	})
 	var bar strings.Builder
-	_, report := converted(t, textModel(t, doubler), "out.tflite", Quantize(Int8), Calibration(data), Progress(&bar))
+	_, report := converted(t, textModel(t, doubler), "out.tflite", Quantize(Int8), Calibration(data), ProgressBars(&bar))
 	if worst, _ := report.RelativeError(); readings != 1 || worst > 0.02 || !strings.Contains(bar.String(), "calibrating") {
 		t.Errorf("%d readings gave the error %v and the bar %q", readings, worst, bar.String())
 	}

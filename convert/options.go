@@ -55,8 +55,8 @@ func Threads(n int) Option { return func(s *settings) { s.config.Threads = n } }
 // MaxMemory limits the bytes that a run of the model uses, in calibration and in the check.
 func MaxMemory(bytes int64) Option { return func(s *settings) { s.config.MaxMemory = bytes } }
 
-// Progress draws progress bars on w, which is usually standard error.
-func Progress(w io.Writer) Option { return func(s *settings) { s.progress = w } }
+// ProgressBars shows on w, which is usually standard error, how far long work has come.
+func ProgressBars(w io.Writer) Option { return func(s *settings) { s.progress = w } }
 
 // Normalization says that the model's image input takes (level − mean) / std, for levels from 0 to
 // 255. Each has one value, or one for each channel. A .tflite file records them in its metadata.

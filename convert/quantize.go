@@ -3,10 +3,10 @@ package convert
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/dataset"
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/quantize"
@@ -70,7 +70,7 @@ func (c *conversion) study(ctx context.Context, q *quantize.Quantizer) error {
 	}
 	obstacles := q.Obstacles()
 	if len(obstacles) > 0 && !c.quantization.allowsFloat && c.quantization.maxError == nil {
-		return fmt.Errorf("%w\naccept that with --allow-float, or cut them off with --feed and --fetch", obstacles)
+		return fault.Unsupported("these ops would stay in floats:%s\naccept that with --allow-float, or cut them off with --feed and --fetch", obstacles.Lines())
 	}
 	if len(obstacles) > 0 {
 		c.warn("these ops stay in floats:%s", obstacles.Lines())

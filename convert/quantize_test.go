@@ -23,8 +23,10 @@ type recording string
 
 const layers, learned, lopsided recording = "testdata/layers/", "testdata/learned/", "testdata/lopsided/"
 
-func (r recording) model() string       { return string(r) + "model" }
-func (r recording) calibration() Option { return Calibration(Files(string(r) + "calibration.npz")) }
+func (r recording) model() string { return string(r) + "model" }
+func (r recording) calibration() Option {
+	return Calibration(SampleFiles(string(r) + "calibration.npz"))
+}
 
 // outputs returns TensorFlow's answers and a written model's, each for all the inputs end to end.
 func (r recording) outputs(t *testing.T, path string) (want, got map[string][]float32) {
@@ -178,7 +180,7 @@ func TestAFusedLSTMBecomesInt8(t *testing.T) {
 	if _, err := os.Stat(folder); err != nil {
 		t.Skip("SKERRY_CORPUS does not name the corpus")
 	}
-	path, _ := converted(t, filepath.Join(folder, "model.tflite"), "out.tflite", Quantize(Int8), Calibration(Files(filepath.Join(folder, "inputs.npz"))))
+	path, _ := converted(t, filepath.Join(folder, "model.tflite"), "out.tflite", Quantize(Int8), Calibration(SampleFiles(filepath.Join(folder, "inputs.npz"))))
 	got := orPanic(opened(t, path).Run(t.Context(), arraysAt(filepath.Join(folder, "inputs.npz"))))
 	likeliest := func(scores []float32) int { return slices.Index(scores, slices.Max(scores)) }
 	for name, want := range arraysAt(filepath.Join(folder, "expected.npz")) {
@@ -250,7 +252,7 @@ func TestFloatOpsAreListedUnlessTheyAreAllowed(t *testing.T) {
 		%c = ceil %b from "roof"
 		return "y" %c
 	}`)
-	for _, listed := range []string{`FLOOR at "stairs": it has no int8 form`, "CEIL at", "--allow-float"} {
+	for _, listed := range []string{`"FLOOR" at node "stairs": it has no int8 form`, `"CEIL" at`, "--allow-float"} {
 		wantRefusal(t, skerry.ErrUnsupported, listed, model, scratchFile(t), Quantize(Int8), lopsided.calibration())
 	}
 	path, report := converted(t, model, "out.tflite", Quantize(Int8), lopsided.calibration(), AllowFloat())
@@ -337,7 +339,7 @@ func TestOptionsThatCannotWorkAreRefused(t *testing.T) {
 		"must be over 0":            {Quantize(Int8), MaxError(math.NaN())},
 		"add --calibration":         {Quantize(Weights), MaxError(0.1)},
 		"a dataset is empty":        {Quantize(Int8), Calibration(Samples(nil))},
-		`the signature "other"`:     {Quantize(Int8), CalibrationOf("other", Files("x.npz"))},
+		`the signature "other"`:     {Quantize(Int8), CalibrationOf("other", SampleFiles("x.npz"))},
 	} {
 		wantRefusal(t, skerry.ErrInvalidInput, message, lopsided.model(), scratchFile(t), options...)
 	}

@@ -24,8 +24,8 @@ type split struct {
 
 // Shard marks an input of a StableHLO module as split over devices, into this many parts along each
 // of its axes. XLA partitions the rest of the module to match.
-func Shard(input string, tiles ...int) Option {
-	wanted := split{input, slices.Clone(tiles)}
+func Shard(input string, parts ...int) Option {
+	wanted := split{input, slices.Clone(parts)}
 	return func(s *settings) { s.splits = append(s.splits, wanted) }
 }
 

@@ -38,7 +38,7 @@ func GPU(options ...Option) skerry.Option {
 			option(&s)
 		}
 	}
-	return func(c *engine.Config) { c.Device, c.OpenGPU = cmp.Or(c.Device, "gpu"), s.open }
+	return engine.Option(func(c *engine.Config) { c.Device, c.OpenGPU = cmp.Or(c.Device, "gpu"), s.open })
 }
 
 func (s settings) open(index int) (exec.Device, error) {

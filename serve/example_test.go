@@ -61,7 +61,7 @@ func ExampleServer_RegisterGRPC() {
 	models, err := serve.New(ctx,
 		serve.ModelFS("ranker", os.DirFS("/models/ranker")),
 		serve.ModelOptions(skerry.Threads(2), skerry.MaxMemory(4<<30)),
-		serve.Poll(time.Minute), serve.MaxRequestBytes(1<<20), serve.Logger(slog.Default()))
+		serve.Poll(time.Minute), serve.MaxBody(1<<20), serve.Logger(slog.Default()))
 	check(err)
 
 	server := grpc.NewServer(models.GRPCOptions()...)

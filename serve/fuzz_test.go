@@ -46,7 +46,7 @@ func FuzzREST(f *testing.F) {
 	f.Add(uint8(2), sizes, "\x00\x00\x80\x3f"+"\x02\x00\x00\x00hi\x00\x00\x00\x00")
 
 	files := fstest.MapFS{"1/saved_model.pbtxt": {Data: []byte(echoModel)}}
-	models, err := serve.New(f.Context(), serve.ModelFS("m", files), serve.Poll(0), serve.MaxRequestBytes(1<<16))
+	models, err := serve.New(f.Context(), serve.ModelFS("m", files), serve.Poll(0), serve.MaxBody(1<<16))
 	must(f, err)
 	f.Cleanup(func() { must(f, models.Shutdown(context.Background())) })
 	f.Fuzz(func(t *testing.T, path uint8, text, raw string) {

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/serving/api"
 	"github.com/skerry-ml/skerry/internal/serving/batch"
@@ -48,13 +50,8 @@ func ModelFS(name string, fsys fs.FS) Option {
 
 // ModelOptions are for opening every version. [skerry.MaxMemory] then bounds all the models together, weights included.
 func ModelOptions(options ...skerry.Option) Option {
-	return func(s *settings) {
-		for _, option := range options {
-			if option != nil {
-				option(&s.load.Engine)
-			}
-		}
-	}
+	options = slices.Clone(options)
+	return func(s *settings) { engine.Apply(&s.load.Engine, options) }
 }
 
 // Poll sets how often to look for new versions. The default is a second; 0 stops looking once a model is loaded.
@@ -78,8 +75,8 @@ func Batching(maxRows int, wait time.Duration) Option {
 // and 0 is no bound. A gRPC call has the deadline that its client gave it.
 func Timeout(timeout time.Duration) Option { return func(s *settings) { s.timeout = max(timeout, 0) } }
 
-// MaxRequestBytes bounds a request, compressed or not. Its tensors may take four times as much. The default is 64 MiB.
-func MaxRequestBytes(bytes int64) Option {
+// MaxBody bounds a request, compressed or not. Its tensors may take four times as much. The default is 64 MiB.
+func MaxBody(bytes int64) Option {
 	return func(s *settings) {
 		if bytes < 1 {
 			s.refuse("the limit on a request must be positive, but is %d", bytes)

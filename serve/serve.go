@@ -95,7 +95,7 @@ func awaitModels(ctx context.Context, backend *api.Backend, models []manager.Mod
 // ServeHTTP answers the paths under /v1 and /v2, and shows metrics at /monitoring/prometheus/metrics.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
 
-// GRPCOptions returns the options with which a gRPC server takes messages up to [MaxRequestBytes], and
+// GRPCOptions returns the options with which a gRPC server takes messages up to [MaxBody], and
 // receives only the start of those that it refuses under overload. They hold for all of that server's services.
 func (s *Server) GRPCOptions() []grpc.ServerOption { return s.services.Options() }
 

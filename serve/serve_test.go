@@ -142,7 +142,7 @@ func TestNewRefuses(t *testing.T) {
 		"listed twice":     {ranker, ranker},
 		"nowhere":          {ranker, serve.Model("m", filepath.Join(t.TempDir(), "nowhere"))},
 		"at least one row": {ranker, serve.Batching(0, 0)},
-		"must be positive": {ranker, serve.MaxRequestBytes(0)},
+		"must be positive": {ranker, serve.MaxBody(0)},
 		"of memory":        {ranker, serve.ModelOptions(skerry.MaxMemory(1))},
 	} {
 		if _, err := serve.New(t.Context(), options...); err == nil || !strings.Contains(err.Error(), want) {

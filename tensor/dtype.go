@@ -1,7 +1,6 @@
 package tensor
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/x448/float16"
@@ -41,16 +40,6 @@ var dtypes = [...]struct {
 	Float16: {"float16", 2}, BFloat16: {"bfloat16", 2}, Float32: {"float32", 4}, Float64: {"float64", 8},
 	Complex64: {"complex64", 8}, Complex128: {"complex128", 16},
 	String: {"string", 0},
-}
-
-// ParseDType returns the DType that prints as name.
-func ParseDType(name string) (DType, error) {
-	for d := Bool; d <= String; d++ {
-		if d.String() == name {
-			return d, nil
-		}
-	}
-	return 0, fmt.Errorf("%q is not a dtype, as float32, int64, bool and string are", name)
 }
 
 // String returns the name that NumPy and TensorFlow use, such as "float32".

@@ -38,9 +38,9 @@ func New(ctx context.Context, signature *skerry.Signature, loss Loss, optimizer 
 	if err != nil {
 		return nil, err
 	}
-	settings := training.Settings{Loss: loss.loss, Optimizer: optimizer.optimizer}
-	apply(&settings, options)
-	trainer, err := training.New(ctx, bound, settings)
+	s := settings{training.Settings{Loss: loss.loss, Optimizer: optimizer.optimizer}}
+	apply(&s, options)
+	trainer, err := training.New(ctx, bound, s.step)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +75,9 @@ func (t *Trainer) Step(ctx context.Context, inputs skerry.Tensors, labels *tenso
 // Fit trains on samples, one in each row of the inputs and the labels. By default it makes one
 // pass over them, in shuffled batches of 32.
 func (t *Trainer) Fit(ctx context.Context, inputs skerry.Tensors, labels *tensor.Tensor, options ...FitOption) error {
-	schedule := training.Schedule{Epochs: 1}
-	apply(&schedule, options)
-	return t.trainer.Fit(ctx, training.Data{Inputs: inputs, Labels: labels}, schedule)
+	s := schedule{training.Schedule{Epochs: 1}}
+	apply(&s, options)
+	return t.trainer.Fit(ctx, training.Data{Inputs: inputs, Labels: labels}, s.fit)
 }
 
 // Save writes a SavedModel with all of the model's signatures, and its variables as they now are.
@@ -85,4 +85,4 @@ func (t *Trainer) Fit(ctx context.Context, inputs skerry.Tensors, labels *tensor
 func (t *Trainer) Save(ctx context.Context, folder string) error { return t.trainer.Save(ctx, folder) }
 
 // Close frees the optimizer's state; later steps fail with [skerry.ErrClosed]. The model keeps what it has learned.
-func (t *Trainer) Close() { t.trainer.Close() }
+func (t *Trainer) Close() error { return t.trainer.Close() }

@@ -46,7 +46,7 @@ func (f fit) trainer(t *testing.T, signature *skerry.Signature, options ...train
 
 // asKeras returns the schedule of the recorded fits.
 func asKeras(more ...train.FitOption) []train.FitOption {
-	return append([]train.FitOption{train.BatchSize(8), train.Epochs(3), train.ValidationSplit(0.15), train.InOrder()}, more...)
+	return append([]train.FitOption{train.BatchSize(8), train.Epochs(3), train.ValidationSplit(0.15), train.NoShuffle()}, more...)
 }
 
 func TestFitFollowsKeras(t *testing.T) {
@@ -81,7 +81,7 @@ func TestRunsSeeWhatWasLearnedAndSaveKeepsIt(t *testing.T) {
 	check(trainer.Save(ctx, folder))
 	check(trainer.Fit(ctx, samples(), answers()[f.labels], asKeras()...))
 	check(trainer.Save(ctx, folder))
-	trainer.Close()
+	check(trainer.Close())
 	wantError(t, errorOf(trainer.Step(ctx, samples(), answers()[f.labels])), skerry.ErrClosed)
 
 	if after := must(m.Run(ctx, samples()))["logits"]; math.Abs(float64(floats(after)[0]-floats(before)[0])) < 0.01 {

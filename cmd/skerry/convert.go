@@ -53,7 +53,7 @@ func convertCommand() *cobra.Command {
 	flags.Float64SliceVar(&f.scaling.Std, "std", nil, "and then divided by these `LEVELS`")
 	flags.StringVar(&f.labels, "labels", "", "pack this `FILE` of class names, one to a line")
 	flags.StringSliceVar(&f.targets, "targets", nil, "assign the ops to these `TARGETS`: CPU, GPU, or a description's file")
-	flags.Var(shardFlag{&f.sharded}, "shard", "in a .mlir file, split `INPUT=TILES` over devices, as in x=1x2x2x1; may be repeated")
+	flags.Var(shardFlag{&f.sharded}, "shard", "in a .mlir file, split `INPUT=PARTS` over devices, as in x=1x2x2x1; may be repeated")
 	flags.StringVar(&f.precision, "precision", "", precisionUsage)
 	flags.IntVar(&f.threads, "threads", 0, "use at most `N` threads (default: one for each CPU)")
 	flags.Var(&f.maxMemory, "max-memory", "fail a run that needs more than this, as in 4GiB (default 80% of memory)")
@@ -85,7 +85,7 @@ func (f *convertFlags) run(ctx context.Context, command *cobra.Command, model st
 	report, err := convert.File(ctx, model, f.output, append(options, convert.Precision(f.precision),
 		convert.Signatures(f.signatures...), convert.Tags(f.tags...), convert.Subgraph(f.feeds, f.fetches),
 		convert.Normalization(f.scaling.Mean, f.scaling.Std), convert.Labels(labels...), convert.Targets(f.targets...),
-		convert.Threads(f.threads), convert.MaxMemory(int64(f.maxMemory)), convert.Progress(command.ErrOrStderr()),
+		convert.Threads(f.threads), convert.MaxMemory(int64(f.maxMemory)), convert.ProgressBars(command.ErrOrStderr()),
 	)...)
 	if err != nil {
 		return err

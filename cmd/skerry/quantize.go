@@ -78,7 +78,7 @@ func (f *quantizeFlags) parseCalibration(text string) (convert.Option, error) {
 		return nil, errors.New("a signature takes one dataset; put the samples together, or write SIGNATURE=PATH for each")
 	}
 	f.calibrated = append(f.calibrated, signature)
-	return convert.CalibrationOf(signature, convert.Files(path)), nil
+	return convert.CalibrationOf(signature, convert.SampleFiles(path)), nil
 }
 
 // parseShare reads 0.02 or 2%.

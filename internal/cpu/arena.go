@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/memory"
 )
@@ -68,4 +69,4 @@ func layOut(buffers []*buffer) int {
 }
 
 // withSlack leaves room after some bytes for the rest of a word, or the address of an empty buffer.
-func withSlack(bytes int) int { return (ceilDiv(bytes, cacheLine) + 1) * cacheLine }
+func withSlack(bytes int) int { return (intmath.CeilDiv(bytes, cacheLine) + 1) * cacheLine }

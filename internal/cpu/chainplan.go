@@ -3,6 +3,8 @@ package cpu
 import (
 	"slices"
 	"time"
+
+	"github.com/skerry-ml/skerry/internal/intmath"
 )
 
 const (
@@ -139,7 +141,7 @@ func (l *lowering) bestBands(c *chainJob) (best int, saved time.Duration) {
 	}
 	apart /= time.Duration(l.threads)
 	for _, windowBytes := range []int{l.cacheBytes, l.cacheBytes / 2, l.cacheBytes / 4, l.cacheBytes / 8} {
-		bands := min(ceilDiv(ceilDiv(handedOn, windowBytes), l.threads)*l.threads, c.grains())
+		bands := min(intmath.CeilDiv(intmath.CeilDiv(handedOn, windowBytes), l.threads)*l.threads, c.grains())
 		if bands < l.threads {
 			break
 		}
@@ -171,7 +173,7 @@ func (l *lowering) timeHandingOn(from, to stage) time.Duration {
 func (l *lowering) timeChained(c *chainJob, bands int) (elapsed time.Duration, windows int) {
 	lines := c.cut(bands/2, bands)
 	grains := c.grains()
-	unevenness := float64(ceilDiv(grains, l.threads)*l.threads) / float64(grains)
+	unevenness := float64(intmath.CeilDiv(grains, l.threads)*l.threads) / float64(grains)
 	// In bytes: what one band alone touches outside, what every band reads, and the intermediate results.
 	passing, shared, handedOn := c.stages[len(c.stages)-1].result.bytes(lines).size(), 0, 0
 	b, sizes := band{c.shares(lines, nil), c.shares(lines, c.shares(c.cut(max(bands/2-1, 0), bands), nil))}, make([]int, len(c.stages))

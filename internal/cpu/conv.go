@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
@@ -38,7 +39,7 @@ func (l *lowering) conv(d *draft) {
 
 func (l *lowering) depthwise(d *draft, window ops.Window) {
 	filter := d.anchor.Args[1]
-	x := l.repeatChannels(l.input(d.anchor), count(filter)/product(window.Size))
+	x := l.repeatChannels(l.input(d.anchor), count(filter)/intmath.Product(window.Size))
 	weights := l.dense(l.viewAs(filter, centeredFloats(filter)))
 	l.slide(windowName("depthwise", window), d, simd.MulAdd, x, &weights)
 }
@@ -52,7 +53,7 @@ func (l *lowering) repeatChannels(x view, channels int) view {
 }
 
 func isPointwise(w ops.Window) bool {
-	return product(w.Size) == 1 && product(w.Strides) == 1 && !isPadded(w)
+	return intmath.Product(w.Size) == 1 && intmath.Product(w.Strides) == 1 && !isPadded(w)
 }
 
 func windowName(kind string, w ops.Window) string {
@@ -82,7 +83,7 @@ func (l *lowering) directConv(d *draft, w ops.Window, x view, groups int) {
 		job.taps = append(job.taps, kernel.Tap{Input: offset})
 	}
 	images := 1
-	if product(shape[1:1+spatial]) >= smallImage {
+	if intmath.Product(shape[1:1+spatial]) >= smallImage {
 		images, starts = shape[0], starts.drop(0)
 	}
 	job.rowOffsets = offsetsOf(starts)

@@ -7,6 +7,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 )
 
 // copy adds a step that copies src to dst, unless they are the same memory.
@@ -79,7 +80,7 @@ func (l *lowering) copyTransposed(dst, src view) bool {
 	}
 	toRows := func(v view) view { return v.drop(axis).insert(v.rank()-2, v.shape[axis], v.strides[axis]) }
 	job := &transposeJob{dst: toRows(dst), src: toRows(src), lanes: lanes, kernel: l.kernels.Kernel(kernel.Transpose{}, unchanged, 0)}
-	job.bands, job.strips = ceilDiv(job.dst.dim(2), transposeBand), job.dst.dim(1)/lanes
+	job.bands, job.strips = intmath.CeilDiv(job.dst.dim(2), transposeBand), job.dst.dim(1)/lanes
 	outer := dst.count() / job.dst.dim(2) / job.dst.dim(1)
 	l.add(step{kernel: "transpose", job: job, units: outer * job.bands * job.strips}, dst, src)
 	return true

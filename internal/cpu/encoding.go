@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -156,7 +157,7 @@ func (l *lowering) convert(to, from encodedView, dtype tensor.DType) {
 
 func (l *lowering) constantFloats(c *ir.Constant, offset int) view {
 	shape := c.Type.Shape()
-	floats := l.derivedBuffer(c, c, offset, product(shape)*floatSize, func(derived []byte, from *tensor.Tensor) {
+	floats := l.derivedBuffer(c, c, offset, intmath.Product(shape)*floatSize, func(derived []byte, from *tensor.Tensor) {
 		for i := range from.Len() {
 			elementsOf[float32](derived)[i] = float32(ops.IntAt(from, i) + offset)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/pool"
 	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
@@ -60,7 +61,7 @@ func (s *step) isParallel() bool { return s.units > 1 && s.cost >= 2*smallestTas
 func (s *step) tasks(threads int) int {
 	tasks := int(s.cost/longestTask) + 1
 	if threads > 1 {
-		tasks = ceilDiv(max(tasks, min(tasksPerThread*threads, int(s.cost/smallestTask))), threads) * threads
+		tasks = intmath.CeilDiv(max(tasks, min(tasksPerThread*threads, int(s.cost/smallestTask))), threads) * threads
 	}
 	return min(tasks, s.units)
 }

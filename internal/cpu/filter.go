@@ -6,6 +6,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -37,7 +38,7 @@ func (l *lowering) denseFilter(out, x, y view, w ops.Window) {
 	for i, size := range w.Size {
 		windows = windows.slice(2+i, 0, w.Strides[i], y.shape[1+i]).insert(windows.rank()-1, size, w.Dilations[i]*x.strides[1+i])
 	}
-	lineAxis, lineRows := 2+spatial, product(w.Size[1:])*depth
+	lineAxis, lineRows := 2+spatial, intmath.Product(w.Size[1:])*depth
 	b := l.rightSideOf(y.split(pixels, groups, outputs).permute(1, 0, 2), w.Size[0]*lineRows)
 	for first, most := 0, max(1, copiedBytes/floatSize/(windows.count()/w.Size[0])); first < w.Size[0]; first += most {
 		lines := min(most, w.Size[0]-first)
@@ -51,14 +52,14 @@ func (l *lowering) denseFilter(out, x, y view, w ops.Window) {
 // depthwiseFilter gives each band of y's lines a filter of its own, and then sums those.
 func (l *lowering) depthwiseFilter(out, x, y view, w ops.Window) {
 	const bandProducts = 256 << 10
-	taps, channels := product(w.Size), y.dim(1)
+	taps, channels := intmath.Product(w.Size), y.dim(1)
 	products, lines := int64(y.count())*int64(taps), y.count()/channels/y.dim(2)
 	bands := int(min(products/bandProducts+1, int64(lines), longestColumn))
 	parts := l.allocate(floatSize, bands, taps, channels)
 
 	var b formula.Builder
 	added := b.Finish(b.Apply(simd.Add, b.Accumulator(), b.Operand(0, simd.Word)), formula.PerElement, simd.Word)
-	job := &depthwiseFilterJob{output: newOutput(added, parts, parts), x: x, y: y, window: w, lines: lines, longest: ceilDiv(mostStreamed/floatSize, 2*channels)}
+	job := &depthwiseFilterJob{output: newOutput(added, parts, parts), x: x, y: y, window: w, lines: lines, longest: intmath.CeilDiv(mostStreamed/floatSize, 2*channels)}
 	job.kernel = l.kernels.Kernel(kernel.Dots{}, added, channels)
 	l.add(step{kernel: "depthwise_filter", job: job, units: bands, flops: 2 * products}, parts, x, y)
 	l.reduceColumns(simd.Add, newOutput(unchanged, out.split(1, out.count())), parts.split(1, bands, out.count()))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -31,7 +32,7 @@ func (s *script) Uint64() uint64 {
 func (g *graph) oddShape(rank int) []int {
 	shape := make([]int, rank)
 	for axis := range shape {
-		if shape[axis] = pick(g, 1, 1, 2, 3, 5, pick(g, edges...), pick(g, 0, 1, 2, 4, 6)); product(shape[:axis+1]) > 2000 {
+		if shape[axis] = pick(g, 1, 1, 2, 3, 5, pick(g, edges...), pick(g, 0, 1, 2, 4, 6)); intmath.Product(shape[:axis+1]) > 2000 {
 			shape[axis] = 1
 		}
 	}
@@ -56,7 +57,7 @@ func (g *graph) oddWindow(x *ir.Value) *ir.Value {
 	}
 	attrs["dilations"] = each(spatial, 1, 1, 1, 2, 9)
 	depth := pick(g, channels, channels, 1, channels/(2-channels%2))
-	filter := g.scaled(1/float32(max(1, depth*product(window))), append(window, depth, channels/max(depth, 1)*pick(g, 1, 1, 2, 5))...)
+	filter := g.scaled(1/float32(max(1, depth*intmath.Product(window))), append(window, depth, channels/max(depth, 1)*pick(g, 1, 1, 2, 5))...)
 	return g.Op(ops.Conv, attrs, x, pick(g, g.Tensor, g.feed)(filter))
 }
 

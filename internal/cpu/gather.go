@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -49,8 +50,8 @@ func (l *lowering) gather(op *ir.Op) (view, bool) {
 // pick fills out, which is dense, with the positions along an axis of x that the indices give.
 func (l *lowering) pick(out, x view, at indices, batchAxes, axis int) {
 	job := &gatherJob{
-		table: l.dense(x), indices: at, out: out, rowBytes: product(x.shape[axis+1:]) * x.size,
-		allTables: product(x.shape[:axis]), tables: product(x.shape[batchAxes:axis]), picks: at.count() / product(x.shape[:batchAxes]),
+		table: l.dense(x), indices: at, out: out, rowBytes: intmath.Product(x.shape[axis+1:]) * x.size,
+		allTables: intmath.Product(x.shape[:axis]), tables: intmath.Product(x.shape[batchAxes:axis]), picks: at.count() / intmath.Product(x.shape[:batchAxes]),
 	}
 	rowsRead := job.table.walkedDensely(min(out.count(), x.count()) * x.size) // Its cost is not the whole table's.
 	l.add(step{kernel: "gather", job: job, units: job.allTables * job.picks}, rowsRead, at.view, out)

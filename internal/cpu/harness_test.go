@@ -16,6 +16,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -40,7 +41,7 @@ func newGraph(seed uint64) *graph {
 func (g *graph) floats(shape ...int) *tensor.Tensor { return g.scaled(1, shape...) }
 
 func (g *graph) scaled(largest float32, shape ...int) *tensor.Tensor {
-	values := make([]float32, product(shape))
+	values := make([]float32, intmath.Product(shape))
 	for i := range values {
 		values[i] = largest * (2*g.noise.Float32() - 1)
 	}
@@ -69,7 +70,7 @@ func (g *graph) module(t *testing.T, results []*ir.Value) *ir.Module {
 // guarded returns memory that holds NaNs, with an unmapped page just after it or just before it.
 func guarded(t *testing.T, size int, after bool) (bytes []byte, free func()) {
 	page := os.Getpagesize()
-	inner := ceilDiv(size, page) * page
+	inner := intmath.CeilDiv(size, page) * page
 	mapping, err := unix.Mmap(-1, 0, inner+2*page, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err == nil && inner > 0 {
 		err = unix.Mprotect(mapping[page:page+inner], unix.PROT_READ|unix.PROT_WRITE)
@@ -141,7 +142,7 @@ func (b bench) run(device exec.Device, m *ir.Module, args []*tensor.Tensor, thre
 	}()
 	var tensors []*tensor.Tensor
 	for i, t := range append(ir.Types(body.Params), ir.Types(body.Results)...) {
-		tensors = append(tensors, tensor.FromBytes(t.DType, memory(product(t.Shape())*t.DType.Size()), t.Shape()...))
+		tensors = append(tensors, tensor.FromBytes(t.DType, memory(intmath.Product(t.Shape())*t.DType.Size()), t.Shape()...))
 		if i < len(args) {
 			copy(tensors[i].Bytes(), args[i].Bytes())
 		}

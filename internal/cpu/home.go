@@ -3,6 +3,7 @@ package cpu
 import (
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -42,17 +43,9 @@ func (l *lowering) homeInUser(v *ir.Value) (view, bool) {
 			return l.home(user.Result()).reshape(v.Type.Shape()...)
 		case user.Code == ops.Transpose:
 			if order, ok := axesOf(user.Args[1], v.Type.Rank()); ok && len(order) > 0 && order[len(order)-1] == len(order)-1 {
-				return l.home(user.Result()).permute(inverse(order)...), true
+				return l.home(user.Result()).permute(intmath.Inverse(order)...), true
 			}
 		}
 	}
 	return view{}, false
-}
-
-func inverse(order []int) []int {
-	inverted := make([]int, len(order))
-	for i, axis := range order {
-		inverted[axis] = i
-	}
-	return inverted
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -56,7 +57,7 @@ func (g *graph) weighted(code ir.Opcode, attrs ir.Attrs, x *ir.Value, axis int, 
 		bias[i] = g.random.Int32N(20000) - 10000
 	}
 	bias[0] *= pick[int32](g, 1, 1, 1, 100000)
-	out := g.quantization(dtype, float64(x.Type.Quant.Scales[0])*math.Exp2(6+math.Round(math.Log2(float64(product(shape)/channels))/2)))
+	out := g.quantization(dtype, float64(x.Type.Quant.Scales[0])*math.Exp2(6+math.Round(math.Log2(float64(intmath.Product(shape)/channels))/2)))
 	if g.random.IntN(2) == 0 {
 		attrs["clamp"] = []int{out.Quant.ZeroPoints[0], out.Quant.ZeroPoints[0] + 100}
 	}

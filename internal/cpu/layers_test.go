@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/passes"
@@ -115,7 +116,7 @@ func TestTopK(t *testing.T) {
 				values[i] = pick(g, values[i], 0, float32(math.Copysign(0, -1)), nan, infinity, -infinity, 0.5)
 			}
 			attrs := ir.Attrs{"dtype": pick(g, tensor.Int32, tensor.Int64), "smallest": smallest}
-			b.checkKernels("top_k", g, g.OpN(2, ops.TopK, attrs, g.feed(x), g.Int(pick(g, size, ceilDiv(size, 7))), g.Int(-1))...)
+			b.checkKernels("top_k", g, g.OpN(2, ops.TopK, attrs, g.feed(x), g.Int(pick(g, size, intmath.CeilDiv(size, 7))), g.Int(-1))...)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -176,7 +177,7 @@ func viewOf(b *buffer, t ir.Type) view { return denseView(b, t.DType.Size(), t.S
 
 // allocate returns new dense memory in the arena.
 func (l *lowering) allocate(size int, shape ...int) view {
-	b := &buffer{bytes: size * product(shape), first: -1}
+	b := &buffer{bytes: size * intmath.Product(shape), first: -1}
 	l.buffers = append(l.buffers, b)
 	return denseView(b, size, shape)
 }

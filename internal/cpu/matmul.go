@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -28,7 +29,7 @@ func (l *lowering) multiply(name string, d *draft, a view, b rightSide) {
 	}
 	a = a.broadcast(append(slices.Clone(shape[:outer]), a.dim(1)))
 	if b.matrices.count() == 1 && shape[outer-1] < smallBlock { // A copy costs less than a pass over the weights for every few rows.
-		shape, outer = []int{product(shape[:outer]), shape[outer]}, 1
+		shape, outer = []int{intmath.Product(shape[:outer]), shape[outer]}, 1
 		a = l.reshape(a, shape[0], a.dim(1))
 	}
 	views := mergeAxes(outer, append(l.arrange(d, shape...), a, b.forEachRow(shape[:outer]))...)
@@ -104,7 +105,7 @@ func (l *lowering) rightSide(op *ir.Op, layout rightLayout) rightSide {
 		b = l.dense(b)
 	}
 	b = layout.matrices(b)
-	side := l.rightSideOf(b, count(op.Result())/b.dim(1)/product(b.shape[:b.rank()-2]))
+	side := l.rightSideOf(b, count(op.Result())/b.dim(1)/intmath.Product(b.shape[:b.rank()-2]))
 	side.run, side.runWords = layout.run, layout.run
 	return side
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 )
 
 // unchanged is the formula that stores a kernel's accumulators as they are.
@@ -43,7 +44,7 @@ func newOutput(f *formula.Formula, views ...view) output {
 
 func (o *output) rows() int     { return o.views[0].dim(2) }
 func (o *output) columns() int  { return o.views[0].dim(1) }
-func (o *output) matrices() int { return product(o.views[0].shape[:o.views[0].rank()-2]) }
+func (o *output) matrices() int { return intmath.Product(o.views[0].shape[:o.views[0].rank()-2]) }
 
 // flops counts the formula's own arithmetic.
 func (o *output) flops() int64 {

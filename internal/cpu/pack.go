@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -29,10 +30,10 @@ type panels struct {
 
 func newPanels(isa simd.ISA, terms, columns, run int, product simd.Op, format simd.Format) panels {
 	p := panels{terms: terms, total: columns, lanes: isa.Lanes, run: run, product: product, format: format, isPacked: true}
-	vectors := ceilDiv(columns, isa.Lanes)
-	p.width = ceilDiv(vectors, ceilDiv(vectors, kernel.WidestTile(isa))) * isa.Lanes
-	p.count = ceilDiv(columns, p.width)
-	p.runWords = ceilDiv(run, p.perWord())
+	vectors := intmath.CeilDiv(columns, isa.Lanes)
+	p.width = intmath.CeilDiv(vectors, intmath.CeilDiv(vectors, kernel.WidestTile(isa))) * isa.Lanes
+	p.count = intmath.CeilDiv(columns, p.width)
+	p.runWords = intmath.CeilDiv(run, p.perWord())
 	p.words = terms / run * p.runWords
 	return p
 }
@@ -66,7 +67,7 @@ func (p *panels) panelAt(b unsafe.Pointer, panel int) (at unsafe.Pointer, stride
 // in packed, and which part of each word it is.
 func (p *panels) eachRow(packed []byte, source view, visit func(words []byte, part, offset, columns int)) {
 	outer, perWord := source.rank()-2, p.perWord()
-	for matrix := range product(source.shape[:outer]) {
+	for matrix := range intmath.Product(source.shape[:outer]) {
 		for panel := range p.count {
 			columns, offset := p.columnsOf(panel), source.offsetOf(matrix, outer)+panel*p.width*source.stride(1)
 			for range p.terms / p.run {
@@ -83,7 +84,7 @@ func (p *panels) eachRow(packed []byte, source view, visit func(words []byte, pa
 // packed returns matrices of this outer shape that fill packs from source. Every plan that has c shares them.
 func (l *lowering) packed(c, source *ir.Constant, key any, p panels, outer []int, fill func(packed []byte, from *tensor.Tensor)) rightSide {
 	shape := append(slices.Clone(outer), p.matrixBytes())
-	all := denseView(l.derivedBuffer(c, source, key, product(shape), fill), 1, shape)
+	all := denseView(l.derivedBuffer(c, source, key, intmath.Product(shape), fill), 1, shape)
 	return rightSide{panels: p, matrices: all.drop(all.rank() - 1), memory: all}
 }
 

@@ -3,6 +3,7 @@ package cpu
 import (
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
@@ -38,7 +39,7 @@ type padJob struct {
 	filler byte
 }
 
-func (j *padJob) lines() int { return product(j.out.shape[:j.out.rank()-2]) }
+func (j *padJob) lines() int { return intmath.Product(j.out.shape[:j.out.rank()-2]) }
 
 func (j *padJob) do(w *worker, from, to int) error {
 	if from == to {
@@ -93,7 +94,7 @@ func (j *padJob) fill(bytes []byte) {
 func (j *padJob) lining() lining {
 	read := reachOf(j.x, 1)
 	if outer := j.out.shape[1 : j.out.rank()-2]; len(outer) > 0 {
-		read = sliding{positions: outer[0], stride: 1, before: j.before[0], covers: 1, each: product(outer[1:])}.over(j.x)
+		read = sliding{positions: outer[0], stride: 1, before: j.before[0], covers: 1, each: intmath.Product(outer[1:])}.over(j.x)
 	}
 	return lining{j.lines(), reachOf(j.out, j.out.rank()-2), []reach{read}}
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
+	"github.com/skerry-ml/skerry/internal/intmath"
 )
 
 // A productJob multiplies matrices. Its units are the panels of each block of rows of each matrix,
@@ -96,16 +97,16 @@ func (j *productJob) choosePrefetches(cacheBytes int, inLoop bool) {
 }
 
 func (j *productJob) cutDepth(sliceBytes int) {
-	parts := ceilDiv(j.words*j.rowBytes(j.width), sliceBytes)
+	parts := intmath.CeilDiv(j.words*j.rowBytes(j.width), sliceBytes)
 	if j.rows() <= kernel.TallestTile { // No weight is read twice.
-		parts = ceilDiv(j.words*j.rowBytes(j.width), mostStreamed)
+		parts = intmath.CeilDiv(j.words*j.rowBytes(j.width), mostStreamed)
 	}
 	if j.taps != nil {
-		for taps := range slices.Chunk(j.taps, ceilDiv(len(j.taps), parts)) {
-			j.slices = append(j.slices, slice{first: len(j.slices) * ceilDiv(len(j.taps), parts) * j.runWords, depth: j.runWords, taps: taps})
+		for taps := range slices.Chunk(j.taps, intmath.CeilDiv(len(j.taps), parts)) {
+			j.slices = append(j.slices, slice{first: len(j.slices) * intmath.CeilDiv(len(j.taps), parts) * j.runWords, depth: j.runWords, taps: taps})
 		}
 	} else {
-		for first, depth := 0, ceilDiv(ceilDiv(j.words, parts), j.unroll())*j.unroll(); first < j.words; first += depth {
+		for first, depth := 0, intmath.CeilDiv(intmath.CeilDiv(j.words, parts), j.unroll())*j.unroll(); first < j.words; first += depth {
 			j.slices = append(j.slices, slice{first: first, depth: min(depth, j.words-first)})
 		}
 	}
@@ -131,7 +132,7 @@ func (j *productJob) unroll() int {
 func (j *productJob) cutRows(cacheBytes, threads int) {
 	rowBytes := j.words * floatSize
 	if j.taps != nil { // Windows overlap.
-		rowBytes = min(rowBytes, j.windows.extent(0).size()/product(j.windows.shape[:j.rowAxes])+floatSize)
+		rowBytes = min(rowBytes, j.windows.extent(0).size()/intmath.Product(j.windows.shape[:j.rowAxes])+floatSize)
 	}
 	j.blockRows = max(smallBlock, cacheBytes*40/100/rowBytes)
 	if j.matrixBytes() <= cacheBytes/4 {
@@ -139,11 +140,11 @@ func (j *productJob) cutRows(cacheBytes, threads int) {
 	}
 	j.blockRows = min(j.blockRows, max(smallBlock, mostProducts/j.width/(j.slices[0].depth*max(len(j.slices[0].taps), 1))))
 	if shares := j.matrices() * j.count; shares < 4*threads && shares%threads != 0 {
-		j.blockRows = min(j.blockRows, max(ceilDiv(j.rows(), threads), smallBlock/4))
+		j.blockRows = min(j.blockRows, max(intmath.CeilDiv(j.rows(), threads), smallBlock/4))
 	}
-	j.blocks = ceilDiv(j.rows(), j.blockRows)
+	j.blocks = intmath.CeilDiv(j.rows(), j.blockRows)
 	if j.blockRows != smallBlock {
-		j.blockRows = ceilDiv(j.rows(), j.blocks)
+		j.blockRows = intmath.CeilDiv(j.rows(), j.blocks)
 	}
 }
 
@@ -171,8 +172,8 @@ func (j *productJob) prepareBlock(rows int) {
 			t.runs[1], t.prefetchSteps[1] = t.runs[0], t.prefetchSteps[0]
 			break
 		}
-		tiles := ceilDiv(rows, kernel.TileHeight(j.library.ISA, ceilDiv(columns, j.lanes)))
-		t.prefetchSteps[i] = min(cacheLine, ceilDiv(j.rowBytes(j.width), tiles))
+		tiles := intmath.CeilDiv(rows, kernel.TileHeight(j.library.ISA, intmath.CeilDiv(columns, j.lanes)))
+		t.prefetchSteps[i] = min(cacheLine, intmath.CeilDiv(j.rowBytes(j.width), tiles))
 		for extra, count := range []int{tiles - rows%tiles, rows % tiles} {
 			if count > 0 {
 				t.runs[i] = append(t.runs[i], j.newRun(columns, count, rows/tiles+extra))
@@ -194,7 +195,7 @@ func (j *productJob) newRun(columns, tiles, height int) tileRun {
 
 func (j *productJob) newKernel(columns, height int, kind sliceKind) *kernel.Kernel {
 	spec := kernel.MatMul{
-		Height: height, Vectors: ceilDiv(columns, j.lanes), Unroll: j.unroll(), Product: j.product, Weights: j.format,
+		Height: height, Vectors: intmath.CeilDiv(columns, j.lanes), Unroll: j.unroll(), Product: j.product, Weights: j.format,
 		Packed: j.isPacked, Starts: j.start >= 0 || kind >= middleSlice, Gathered: j.taps != nil, Across: j.isAcross(),
 		Large: j.isLarge, Streams: j.streams, Cold: j.isCold && (kind == onlySlice || kind == lastSlice),
 	}
@@ -339,7 +340,7 @@ func (j *productJob) eachBlock(lines span, visit func(set int, rows span)) {
 		if j.blockRows == smallBlock && rows > 2*smallBlock {
 			rows = smallBlock
 		} else if rows > j.blockRows {
-			rows = ceilDiv(rows, ceilDiv(rows, j.blockRows))
+			rows = intmath.CeilDiv(rows, intmath.CeilDiv(rows, j.blockRows))
 		}
 		visit(set, span{row, row + rows})
 		lines.from += rows

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -108,7 +109,7 @@ func termsOf(op *ir.Op) (terms int, bound float64) {
 		}
 		return shape[len(shape)-1], rangeOf(x) * rangeOf(op.Args[1])
 	case ops.QuantizedAvgPool:
-		return product(op.Attrs.Ints("window")), rangeOf(x)
+		return intmath.Product(op.Attrs.Ints("window")), rangeOf(x)
 	}
 	return count(x) / count(op.Result()), rangeOf(x)
 }

@@ -1,6 +1,10 @@
 package cpu
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/skerry-ml/skerry/internal/intmath"
+)
 
 // A span is a run of lines, or of bytes.
 type span struct{ from, to int }
@@ -42,7 +46,7 @@ type reach struct {
 func reachOf(v view, axes int) reach {
 	for axis, covered := axes-1, 0; axis >= 0; axis-- {
 		if v.shape[axis] > 1 && v.strides[axis] < covered { // They go back and forth within each position before it.
-			return reachOf(v, axis).each(product(v.shape[axis:axes]))
+			return reachOf(v, axis).each(intmath.Product(v.shape[axis:axes]))
 		}
 		covered += (v.shape[axis] - 1) * v.strides[axis]
 	}
@@ -54,7 +58,7 @@ func reachOf(v view, axes int) reach {
 
 // each returns the reach of lines of which so many make one of r's.
 func (r reach) each(count int) reach {
-	return reach{r.buffer, func(lines span) span { return r.bytes(span{lines.from / count, ceilDiv(lines.to, count)}) }}
+	return reach{r.buffer, func(lines span) span { return r.bytes(span{lines.from / count, intmath.CeilDiv(lines.to, count)}) }}
 }
 
 func wholeReach(v view) reach {

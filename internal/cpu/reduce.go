@@ -6,6 +6,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -84,7 +85,7 @@ func (l *lowering) rowTotals(op simd.Op, x view) view {
 // runs along a new third axis.
 func (l *lowering) shorten(x view, run int, reduce func(totals, parts view)) view {
 	length := x.shape[1]
-	totals := l.allocate(floatSize, slices.Concat([]int{x.shape[0], ceilDiv(length, run)}, x.shape[2:])...)
+	totals := l.allocate(floatSize, slices.Concat([]int{x.shape[0], intmath.CeilDiv(length, run)}, x.shape[2:])...)
 	part := func(first, count, size int) {
 		if count*size > 0 {
 			reduce(totals.slice(1, first, 1, count), x.slice(1, first*run, run, count).insert(2, size, x.strides[1]))

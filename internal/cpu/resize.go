@@ -8,6 +8,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/imaging"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -42,7 +43,7 @@ func (l *lowering) pickNearest(out, x view, axis int, sources []imaging.Between)
 }
 
 func (l *lowering) blend(out, x view, axis int, sources []imaging.Between) {
-	outer, inner := product(x.shape[:axis]), product(x.shape[axis+1:])
+	outer, inner := intmath.Product(x.shape[:axis]), intmath.Product(x.shape[axis+1:])
 	job := &blendJob{out: out.split(outer, len(sources), inner), x: l.dense(x).split(outer, x.shape[axis], inner), sources: sources}
 	job.rows = max(1, pieceColumns/inner)
 
@@ -53,7 +54,7 @@ func (l *lowering) blend(out, x view, axis int, sources []imaging.Between) {
 		return []formula.Layout{formula.PerElement, formula.PerElement, formula.PerRow}[operand]
 	})
 	job.kernel = l.kernels.Kernel(kernel.Rows{}, f, inner)
-	l.add(step{kernel: "resize", job: job, units: ceilDiv(outer, job.rows) * len(sources), flops: 3 * int64(out.count())}, job.out, job.x)
+	l.add(step{kernel: "resize", job: job, units: intmath.CeilDiv(outer, job.rows) * len(sources), flops: 3 * int64(out.count())}, job.out, job.x)
 }
 
 // A blendJob interpolates along the middle of three axes. Its units are its positions, in so many rows at once.

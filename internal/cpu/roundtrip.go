@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -15,7 +16,7 @@ func (l *lowering) roundToInt8(op *ir.Op) view {
 	if axis < 0 {
 		axis += x.rank()
 	}
-	groups, size := product(x.shape[:axis]), product(x.shape[axis:])
+	groups, size := intmath.Product(x.shape[:axis]), intmath.Product(x.shape[axis:])
 	x = x.split(groups, size)
 	grids := l.allocate(floatSize, groups, int(unsafe.Sizeof(ops.Int8Grid{}))/floatSize)
 	job := &gridJob{low: l.rowTotals(simd.Min, x), high: l.rowTotals(simd.Max, x), grids: grids, asymmetric: op.Attrs.Bool("asymmetric")}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
@@ -72,7 +73,7 @@ func (d *draft) finestShape() []int {
 // withRow joins the last axes of shape into one of so many columns, or returns nil if they do not make that.
 func withRow(shape []int, columns int) []int {
 	for axis := len(shape); axis >= 0; axis-- {
-		if product(shape[axis:]) == columns {
+		if intmath.Product(shape[axis:]) == columns {
 			return append(shape[:axis], columns)
 		}
 	}
@@ -113,7 +114,7 @@ func (l *lowering) newRowsJob(spec kernel.Spec, out output, piece int) *rowsJob 
 	return &rowsJob{output: out, kernel: l.kernels.Kernel(spec, out.formula, out.columns()), piece: piece}
 }
 
-func (j *rowsJob) units() int { return j.matrices() * j.rows() * ceilDiv(j.columns(), j.piece) }
+func (j *rowsJob) units() int { return j.matrices() * j.rows() * intmath.CeilDiv(j.columns(), j.piece) }
 
 func (j *rowsJob) do(w *worker, from, to int) error {
 	rows, columns := j.rows(), j.columns()
@@ -147,9 +148,9 @@ func (j *rowsJob) walks() []view {
 }
 
 func (j *rowsJob) lining() lining {
-	pieces := ceilDiv(j.columns(), j.piece)
+	pieces := intmath.CeilDiv(j.columns(), j.piece)
 	piecesOf := func(v view, rowAxes int) reach {
-		if pieces == 1 || product(v.shape[:rowAxes]) > 1 || v.stride(1) < 0 {
+		if pieces == 1 || intmath.Product(v.shape[:rowAxes]) > 1 || v.stride(1) < 0 {
 			return reachOf(v, rowAxes).each(pieces)
 		}
 		first := v.slice(v.rank()-1, 0, 1, 1).extent(0)

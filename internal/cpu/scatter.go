@@ -6,6 +6,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -82,7 +83,7 @@ func (l *lowering) addAt(op *ir.Op) (view, bool) {
 	var b formula.Builder
 	sum := b.Finish(b.Apply(simd.Add, b.Operand(0, simd.Word), b.Operand(1, simd.Word)), formula.PerElement, simd.Word)
 	job := &addAtJob{table: table, rows: rows, at: l.indices(at, x.shape[0]), kernel: l.kernels.Kernel(kernel.Rows{}, sum, columns)}
-	l.add(step{kernel: "scatter", job: job, units: ceilDiv(columns, pieceColumns), flops: int64(rows.count())}, table.drop(0), rows, job.at.view)
+	l.add(step{kernel: "scatter", job: job, units: intmath.CeilDiv(columns, pieceColumns), flops: int64(rows.count())}, table.drop(0), rows, job.at.view)
 	return x, true
 }
 

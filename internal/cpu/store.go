@@ -5,6 +5,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/tensor"
@@ -55,7 +56,7 @@ const (
 func (s *weightStore) allocate(size int) ([]byte, *memory.Block, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	padded := ceilDiv(size, cacheLine) * cacheLine
+	padded := intmath.CeilDiv(size, cacheLine) * cacheLine
 	if s.taken += padded; padded > len(s.rest) {
 		next := slabBytes
 		if s.taken <= firstSlabBytes {

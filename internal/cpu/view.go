@@ -3,6 +3,8 @@ package cpu
 import (
 	"math"
 	"slices"
+
+	"github.com/skerry-ml/skerry/internal/intmath"
 )
 
 const floatSize = 4
@@ -30,16 +32,6 @@ func newAxes(rank int) (shape, strides []int) {
 	return both[:rank:rank], both[rank:]
 }
 
-func product(sizes []int) int {
-	n := 1
-	for _, size := range sizes {
-		n *= size
-	}
-	return n
-}
-
-func ceilDiv(n, by int) int { return (n + by - 1) / by }
-
 // divide is for code that runs between kernels. On many processors, dividing 64 bits takes as long as a small one.
 func divide(n, by int) (quotient, remainder int) {
 	switch {
@@ -54,7 +46,7 @@ func divide(n, by int) (quotient, remainder int) {
 }
 
 func (v view) rank() int  { return len(v.shape) }
-func (v view) count() int { return product(v.shape) }
+func (v view) count() int { return intmath.Product(v.shape) }
 
 // dim and stride count from the end: 1 is the last axis.
 func (v view) dim(fromEnd int) int    { return v.shape[len(v.shape)-fromEnd] }

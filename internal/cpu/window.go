@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -101,7 +102,7 @@ func (l *lowering) slide(name string, d *draft, op simd.Op, x view, weights *vie
 		spec.WeightBytes, used = channels*floatSize, append(used, *weights)
 	}
 	job.cutLine(l.kernels, spec, w.Before[last])
-	flops := 2*int64(product(shape))*int64(product(w.Size)) + job.flops()
+	flops := 2*int64(intmath.Product(shape))*int64(intmath.Product(w.Size)) + job.flops()
 	l.add(step{kernel: name, job: job, units: job.matrices() * len(job.segments), flops: flops}, used...)
 }
 
@@ -152,7 +153,7 @@ func inputAt(w ops.Window, axis, position, i, size int) (int, bool) {
 func windowCounts(pool *ir.Op) *tensor.Tensor {
 	w, _ := ops.WindowOf(pool)
 	if !isPadded(w) {
-		return tensor.Scalar(float32(product(w.Size)))
+		return tensor.Scalar(float32(intmath.Product(w.Size)))
 	}
 	from, to := pool.Args[0].Type.Shape(), pool.Result().Type.Shape()
 	counts := []float32{1}
@@ -195,7 +196,7 @@ type segment struct {
 func (j *windowJob) cutLine(library *kernel.Library, spec kernel.Window, padding int) {
 	width, inputs := j.rows(), j.x.dim(2)
 	widest := max(1, min(kernel.WindowTile(library.ISA), tileSteps/spec.Size))
-	tile := ceilDiv(width, ceilDiv(width, widest))
+	tile := intmath.CeilDiv(width, intmath.CeilDiv(width, widest))
 	met := spec.Size * max(len(slices.MaxFunc(j.lines, func(x, y []kernel.Tap) int { return len(x) - len(y) })), 1)
 	longest := max(1, min(segmentElements, mostStreamed/floatSize/met)/j.columns())
 	j.piece = max(1, mostStreamed/floatSize/met/tile/library.Lanes) * library.Lanes
@@ -240,7 +241,7 @@ func (j *windowJob) walks() []view {
 	pixelBytes := j.columns() * floatSize
 	walks := append(j.output.walks(), j.x.slice(0, 0, 1, j.matrices()/len(j.lines)).walkedAs(j.x.dim(2), pixelBytes))
 	if j.weights != nil {
-		walks = append(walks, j.weights.walkedDensely(product(j.window.Size), pixelBytes))
+		walks = append(walks, j.weights.walkedDensely(intmath.Product(j.window.Size), pixelBytes))
 	}
 	if j.start >= 0 {
 		walks = append(walks, j.views[1+j.start].walkedAs(j.rows(), pixelBytes))
@@ -253,7 +254,7 @@ func (j *windowJob) lining() lining {
 	read, w := reachOf(j.x, 1), j.window
 	if outer := j.views[0].shape[1:len(w.Size)]; len(outer) > 0 {
 		covers := (w.Size[0]-1)*w.Dilations[0] + 1
-		read = sliding{positions: outer[0], stride: w.Strides[0], before: w.Before[0], covers: covers, each: product(outer[1:])}.over(j.x)
+		read = sliding{positions: outer[0], stride: w.Strides[0], before: w.Before[0], covers: covers, each: intmath.Product(outer[1:])}.over(j.x)
 	}
 	if lined.reads = append(lined.reads, read); j.weights != nil {
 		lined.reads = append(lined.reads, wholeReach(*j.weights))

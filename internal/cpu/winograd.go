@@ -8,6 +8,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -28,7 +29,7 @@ func (w *winograd) points() int { return w.down.Points() * w.across.Points() }
 
 // tiles returns how many tiles an image has along each axis.
 func (w *winograd) tiles() (down, across int) {
-	return ceilDiv(w.height, w.down.Outputs), ceilDiv(w.width, w.across.Outputs)
+	return intmath.CeilDiv(w.height, w.down.Outputs), intmath.CeilDiv(w.width, w.across.Outputs)
 }
 
 // winogradFor returns the tilings that make op quickest, or nil if it had best be direct. The batch
@@ -38,7 +39,7 @@ func (l *lowering) winogradFor(op *ir.Op) (best *winograd) {
 		return nil
 	}
 	window, _ := ops.WindowOf(op)
-	if len(window.Size) > 2 || product(window.Strides)*product(window.Dilations) != 1 || slices.Max(slices.Concat(window.Before, window.After)) > 1 {
+	if len(window.Size) > 2 || intmath.Product(window.Strides)*intmath.Product(window.Dilations) != 1 || slices.Max(slices.Concat(window.Before, window.After)) > 1 {
 		return nil
 	}
 	flat := func(sizes []int, missing int) []int { return append([]int{missing}, sizes...)[len(sizes)-1:] }
@@ -50,7 +51,7 @@ func (l *lowering) winogradFor(op *ir.Op) (best *winograd) {
 		moved := int64(tiles) * int64(pointsMoved) * int64(max(inputs, l.kernels.Lanes)+max(outputs, l.kernels.Lanes)) * floatSize
 		return time.Duration(max(2*weights*int64(tiles)/l.flopsPerNanosecond(), weights*floatSize/memoryBytesPerNanosecond) + 3*moved/l.nearBytesPerNanosecond())
 	}
-	least := estimate(product(image), product(size), 0) * 4 / 5 // A small gain is not worth the memory and the rounding.
+	least := estimate(intmath.Product(image), intmath.Product(size), 0) * 4 / 5 // A small gain is not worth the memory and the rounding.
 	for _, down := range l.tilings {
 		for _, across := range l.tilings {
 			w := &winograd{down, across, image[0], image[1], before[0], before[1]}

@@ -10,7 +10,6 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
-	"github.com/skerry-ml/skerry/tensor"
 )
 
 // Subgraph imports what the fetches need, given the feeds, each spelled NAME[:DTYPE[:SHAPE]].
@@ -71,7 +70,7 @@ func ParseFeed(text string) (format.Feed, error) {
 	feed := format.Feed{Name: parts[1], Type: ir.Unranked(0)}
 	var err error
 	if parts[2] != "" {
-		feed.Type.DType, err = tensor.ParseDType(parts[2])
+		feed.Type.DType, err = ir.ParseDType(parts[2])
 	}
 	if err == nil && parts[3] != "" {
 		var dims []ir.Dim

@@ -78,10 +78,10 @@ func (c *planCache) remove(element *list.Element) {
 	delete(c.byKey, c.recent.Remove(element).(*cachedPlan).key)
 }
 
-func (c *planCache) counts() (size int, misses int64) {
+func (c *planCache) missed() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.byKey), c.misses
+	return c.misses
 }
 
 func (c *planCache) clear() {

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
@@ -19,21 +18,13 @@ type dynamicAction struct {
 }
 
 func (b planner) dynamicAction(body *ir.Region) (action, error) {
-	f := &ir.Func{Name: "island", Inputs: numbered(len(body.Params)), Outputs: numbered(len(body.Results)), Body: body}
+	f := &ir.Func{Name: "island", Inputs: ir.NumberedPorts(len(body.Params)), Outputs: ir.NumberedPorts(len(body.Results)), Body: body}
 	a := &dynamicAction{program: b.program.executor.program(&ir.Module{Funcs: []*ir.Func{f}}, b.program.devices[:1], b.program.nesting+1)}
 	var err error
 	if !slices.ContainsFunc(body.Ops, isHeavy) {
 		a.interpreted, err = b.program.planRegion(b.ctx, body, nil, nil)
 	}
 	return a, err
-}
-
-func numbered(count int) []string {
-	names := make([]string, count)
-	for i := range names {
-		names[i] = strconv.Itoa(i)
-	}
-	return names
 }
 
 func (a *dynamicAction) bind(s *step, f *frame) func(*Workspace) error {

@@ -153,7 +153,6 @@ func (e *Executor) Warnings() []string {
 type Stats struct {
 	Device              string
 	Threads             int
-	Plans               int
 	PlanMisses          int64
 	Memory, MemoryLimit int64
 }
@@ -167,11 +166,7 @@ func (e *Executor) Stats() Stats {
 	if len(e.devices) > 1 {
 		stats.Device = fmt.Sprintf("%d × %s", len(e.devices), stats.Device)
 	}
-	for _, cache := range []*planCache{&e.plans, &e.dynamicPlans} {
-		size, misses := cache.counts()
-		stats.Plans += size
-		stats.PlanMisses += misses
-	}
+	stats.PlanMisses = e.plans.missed() + e.dynamicPlans.missed()
 	return stats
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -55,13 +56,6 @@ func stringsOf(t *tensor.Tensor) []string {
 	return values
 }
 
-func elementSize(dtype tensor.DType) int {
-	if dtype == tensor.String {
-		return int(unsafe.Sizeof(""))
-	}
-	return dtype.Size()
-}
-
 // sizeOf returns the bytes that a value holds.
 func sizeOf(d ops.Datum) int64 {
 	switch d := d.(type) {
@@ -75,7 +69,7 @@ func sizeOf(d ops.Datum) int64 {
 
 // sizeOfShape returns the bytes of a new tensor, or the largest int64 if they are more.
 func sizeOfShape(dtype tensor.DType, shape []int) int64 {
-	size := uint64(elementSize(dtype))
+	size := uint64(ir.ElementSize(dtype))
 	for _, n := range shape {
 		high, low := bits.Mul64(size, uint64(max(n, 0)))
 		if size = min(low, math.MaxInt64); high != 0 {

@@ -3,6 +3,7 @@ package exec
 import (
 	"unsafe"
 
+	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -22,7 +23,7 @@ func (s *scratch) zeros(dtype tensor.DType, shape []int, size int64) *tensor.Ten
 	switch {
 	case size == 0 || size > maxScratchBytes:
 	case dtype == tensor.String:
-		if strings := s.strings.take(int(size) / elementSize(dtype)); strings != nil {
+		if strings := s.strings.take(int(size) / ir.ElementSize(dtype)); strings != nil {
 			return tensor.Of(strings).Reshape(shape...)
 		}
 	default:

@@ -3,10 +3,7 @@ package format
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
-	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
@@ -59,32 +56,4 @@ type Port struct {
 type Feed struct {
 	Name string
 	Type ir.Type
-}
-
-// UnsupportedOps is the error of an import that met ops which Skerry cannot translate. It lists them all.
-type UnsupportedOps []UnsupportedOp
-
-// An UnsupportedOp is one kind of op that cannot be translated.
-type UnsupportedOp struct {
-	Name   string
-	Reason string // Empty if the op is simply unknown.
-	Nodes  []string
-}
-
-func (ops UnsupportedOps) Unwrap() error { return fault.ErrUnsupported }
-
-func (ops UnsupportedOps) Error() string {
-	var text strings.Builder
-	text.WriteString("the model needs ops that Skerry does not run:")
-	for _, op := range ops {
-		fmt.Fprintf(&text, "\n  %q at node %q", op.Name, op.Nodes[0])
-		if more := len(op.Nodes) - 1; more > 0 {
-			fmt.Fprintf(&text, " and %d more", more)
-		}
-		if op.Reason != "" {
-			text.WriteString(": " + op.Reason)
-		}
-	}
-	text.WriteString("\nchoose a signature that does without them, feed their results and fetch what follows, or supply each as a custom op")
-	return text.String()
 }

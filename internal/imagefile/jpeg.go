@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 )
 
 // JPEGShape returns the height, the width and the number of components that a JPEG file stores.
@@ -25,7 +26,7 @@ func openJPEG(file string, o Options) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	m := Image{Frames: 1, Height: divideUp(height, o.Shrink), Width: divideUp(width, o.Shrink), Channels: cmp.Or(o.Channels, min(components, 3))}
+	m := Image{Frames: 1, Height: intmath.CeilDiv(height, o.Shrink), Width: intmath.CeilDiv(width, o.Shrink), Channels: cmp.Or(o.Channels, min(components, 3))}
 	if m.Channels == 4 || m.Channels == 1 && components == 4 {
 		return Image{}, fault.Invalid("a JPEG file of %d components cannot be read as %d channels", components, m.Channels)
 	}
@@ -50,8 +51,6 @@ func openJPEG(file string, o Options) (Image, error) {
 	return m, checkSize(1, height, width)
 }
 
-func divideUp(n, divisor int) int { return (n + divisor - 1) / divisor }
-
 // A conversion makes a row of pixels from a row of each plane.
 type conversion func(pixels []uint8, rows [][]uint8)
 
@@ -70,7 +69,7 @@ func planesOf(decoded image.Image, channels int) ([]plane, conversion) {
 			return []plane{full(m.Y, m.YStride)}, fromGray
 		}
 		cover := chromaCover[m.SubsampleRatio]
-		chroma := image.Pt(divideUp(size.X, cover.X), divideUp(size.Y, cover.Y))
+		chroma := image.Pt(intmath.CeilDiv(size.X, cover.X), intmath.CeilDiv(size.Y, cover.Y))
 		return []plane{full(m.Y, m.YStride), {m.Cb, m.CStride, chroma, cover}, {m.Cr, m.CStride, chroma, cover}}, fromYCbCr
 	}
 	planes := make([]plane, channels)

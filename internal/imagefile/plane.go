@@ -1,6 +1,10 @@
 package imagefile
 
-import "image"
+import (
+	"image"
+
+	"github.com/skerry-ml/skerry/internal/intmath"
+)
 
 // A plane is one component of a JPEG image.
 type plane struct {
@@ -44,7 +48,7 @@ func (p plane) shrunk(side int) plane {
 	if side == 1 {
 		return p
 	}
-	size := image.Pt(divideUp(p.size.X, side), divideUp(p.size.Y, side))
+	size := image.Pt(intmath.CeilDiv(p.size.X, side), intmath.CeilDiv(p.size.Y, side))
 	small, sums := plane{make([]uint8, size.X*size.Y), size.X, size, p.cover}, make([]int, size.X)
 	for y := range size.Y {
 		clear(sums)

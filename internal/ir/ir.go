@@ -5,6 +5,7 @@ package ir
 import (
 	"iter"
 	"slices"
+	"strconv"
 )
 
 // A Module is an entry function and the functions that it calls.
@@ -29,6 +30,15 @@ type Func struct {
 	Inputs  []string
 	Outputs []string
 	Body    *Region
+}
+
+// NumberedPorts returns names for the inputs or the outputs of a function that no user calls.
+func NumberedPorts(count int) []string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = strconv.Itoa(i)
+	}
+	return names
 }
 
 // A Region is a list of ops in an order that can run. Ops with effects on one resource take effect

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"fmt"
 	"text/scanner"
 
 	"github.com/skerry-ml/skerry/tensor"
@@ -22,7 +23,7 @@ func (p *parser) valueType() Type {
 }
 
 func (p *parser) atDType() bool {
-	_, err := tensor.ParseDType(p.text)
+	_, err := ParseDType(p.text)
 	return err == nil
 }
 
@@ -30,7 +31,7 @@ func (p *parser) dtype() tensor.DType {
 	if p.accept("any") {
 		return 0
 	}
-	dtype, err := tensor.ParseDType(p.text)
+	dtype, err := ParseDType(p.text)
 	if err != nil {
 		p.expected("a dtype such as float32, int64, bool or string")
 	}
@@ -93,4 +94,14 @@ func (p *parser) quantization(t Type) *Quantization {
 		p.fail("%v cannot have %d scales along axis %d", t, count, q.Axis)
 	}
 	return q
+}
+
+// ParseDType returns the dtype that prints as name.
+func ParseDType(name string) (tensor.DType, error) {
+	for d := tensor.Bool; d <= tensor.String; d++ {
+		if d.String() == name {
+			return d, nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a dtype, as float32, int64, bool and string are", name)
 }

@@ -109,8 +109,11 @@ func (t Type) Count() Dim {
 	return Product(t.Dims)
 }
 
+// ElementSize is that of t's dtype.
+func (t Type) ElementSize() int { return ElementSize(t.DType) }
+
 // ElementSize returns the bytes that one element takes in memory. For a string, that leaves its text out.
-func (t Type) ElementSize() int { return cmp.Or(t.DType.Size(), int(unsafe.Sizeof(""))) }
+func ElementSize(dtype tensor.DType) int { return cmp.Or(dtype.Size(), int(unsafe.Sizeof(""))) }
 
 // CheckSize fails if t is over the limit on rank, or no tensor can be as large as its known sizes say.
 func (t Type) CheckSize() error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 )
@@ -49,7 +50,7 @@ func evalConcat(c *Call) error {
 	if err != nil || out.Len() == 0 {
 		return err
 	}
-	outer, to := countOf(out.Shape()[:axis]), 0
+	outer, to := intmath.Product(out.Shape()[:axis]), 0
 	for row := range outer {
 		for i := 1; i < len(c.Args); i++ {
 			count := c.In(i).Len() / outer
@@ -123,7 +124,7 @@ func evalSplit(c *Call) error {
 	if err != nil || x.Len() == 0 {
 		return err
 	}
-	outer, from := countOf(x.Shape()[:axis]), 0
+	outer, from := intmath.Product(x.Shape()[:axis]), 0
 	for row := range outer {
 		for i := range c.Results {
 			count := c.Out(i).Len() / outer

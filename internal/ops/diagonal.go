@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -86,7 +87,7 @@ func eachDiagonal(attrs ir.Attrs, matrices, packed *tensor.Tensor, band []int, v
 		if offset > 0 && above == "RIGHT" || offset < 0 && below == "RIGHT" {
 			start += longest - length
 		}
-		shape := []int{countOf(batch), length}
+		shape := []int{intmath.Product(batch), length}
 		visit(view{matrices, max(offset, -offset*columns), shape, []int{rows * columns, columns + 1}},
 			view{packed, start, shape, []int{(high - low + 1) * longest, 1}})
 	}

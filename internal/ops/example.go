@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/example"
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -183,7 +184,7 @@ func (f *featureColumn) putDense(fallback *tensor.Tensor) error {
 
 func (f *featureColumn) putPadded(padding *tensor.Tensor) error {
 	inner, _ := ir.Ints(f.of.Dims[1:])
-	stride, width := countOf(inner), 0
+	stride, width := intmath.Product(inner), 0
 	for i, feature := range f.features {
 		if feature.Len > 0 && (stride == 0 || feature.Len%stride != 0) {
 			return f.wrongLength(i)

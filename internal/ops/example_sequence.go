@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/example"
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -72,7 +73,7 @@ func (f *featureColumn) putSequence(layout string, steps rowSplits) error {
 	case layout == RaggedLayout:
 		return f.putRagged(steps)
 	}
-	longest, width := steps.longest(), countOf(f.of.Shape())
+	longest, width := steps.longest(), intmath.Product(f.of.Shape())
 	out, err := f.NewOut(f.result, slices.Concat(f.In(0).Shape(), []int{longest}, f.of.Shape())...)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -64,7 +65,7 @@ func followMoved(isData func(arg int) bool) func(*ir.Op) []ir.Dim {
 			if !isData(i) {
 				args[i] = knownTensor(arg)
 			} else if elements, ok := elementsIfFew(arg); ok && arg.Type.IsStatic() {
-				args[i] = intTensor(arg.Type, series(len(moved), len(elements)))
+				args[i] = intTensor(arg.Type, intmath.Series(len(moved), len(elements)))
 				moved = append(moved, elements...)
 			}
 			if args[i] == nil {
@@ -94,7 +95,7 @@ func followPairs(f func(x, y ir.Dim) ir.Dim) func(*ir.Op) []ir.Dim {
 		}
 		shape := result.Shape()
 		xSpread, ySpread := spreadOf(x.Type.Shape(), shape), spreadOf(y.Type.Shape(), shape)
-		elements := make([]ir.Dim, countOf(shape))
+		elements := make([]ir.Dim, intmath.Product(shape))
 		for i := range elements {
 			elements[i] = f(xs[xSpread.source(i)], ys[ySpread.source(i)])
 		}
@@ -139,13 +140,4 @@ func setInts(t *tensor.Tensor, ints []int) {
 	values := make([]int64, len(ints))
 	mapInto(values, ints, func(n int) int64 { return int64(n) })
 	narrow(t, values)
-}
-
-// series returns count neighbouring integers from first on.
-func series(first, count int) []int {
-	ints := make([]int, count)
-	for i := range ints {
-		ints[i] = first + i
-	}
-	return ints
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -62,7 +63,7 @@ func evalGather(c *Call) error {
 		batch += len(indices.Shape())
 	}
 	outer, size, inner := around(x.Shape(), axis)
-	batches := countOf(x.Shape()[:batch])
+	batches := intmath.Product(x.Shape()[:batch])
 	picks := indices.Len() / batches
 	for row := range outer {
 		first := row / (outer / batches) * picks
@@ -108,7 +109,7 @@ func eachSliceAt(shape []int, indices *tensor.Tensor, attrs ir.Attrs, visit func
 	skipBad, skipNegative := attrs.Bool("skip_bad"), attrs.Bool("skip_negative")
 	last := len(indices.Shape()) - 1
 	rows, depth, _ := around(indices.Shape(), last)
-	count := countOf(shape[depth:])
+	count := intmath.Product(shape[depth:])
 	if count == 0 && depth == 0 {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/imagefile"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -107,7 +108,7 @@ func evalEncodePNG(c *Call) error {
 func encodePNGs[T uint8 | uint16](c *Call, samples []T) (err error) {
 	files, shape := valuesOf[string](c.Out(0)), c.In(0).Shape()[len(c.Out(0).Shape()):]
 	for i := range files {
-		image := samples[i*countOf(shape):][:countOf(shape)]
+		image := samples[i*intmath.Product(shape):][:intmath.Product(shape)]
 		files[i], err = imagefile.EncodePNG(image, shape[0], shape[1], shape[2], c.Op.Attrs.Int("compression"))
 		if err := cmp.Or(err, c.Context().Err()); err != nil {
 			return err

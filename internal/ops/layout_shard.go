@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/sharding"
 	"github.com/skerry-ml/skerry/tensor"
@@ -14,7 +15,7 @@ func shardReshape(d *Division) {
 	from, to := d.shapeOf(0), d.resultShape()
 	for i, size := range from {
 		for j, other := range to {
-			if common := commonDivisor(size, other); common > 1 && countOf(from[:i]) == countOf(to[:j]) {
+			if common := commonDivisor(size, other); common > 1 && intmath.Product(from[:i]) == intmath.Product(to[:j]) {
 				d.factor(common, j, i)
 			}
 		}

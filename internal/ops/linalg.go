@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/linalg"
 	"github.com/skerry-ml/skerry/tensor"
@@ -34,7 +35,7 @@ func matrixDef(code ir.Opcode, args int, rule typeRule, floats, complexes func(c
 	atEachPosition := func(eval func(*Call, int) error) func(*Call) error {
 		return unlessEmpty(func(c *Call) error {
 			leading := max(len(c.In(0).Shape()), len(c.In(args-1).Shape())) - 2
-			for position := range countOf(c.Out(0).Shape()[:leading]) {
+			for position := range intmath.Product(c.Out(0).Shape()[:leading]) {
 				if err := eval(c, position); err != nil || c.Context().Err() != nil {
 					return cmp.Or(c.Context().Err(), err)
 				}

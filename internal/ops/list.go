@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -109,7 +110,7 @@ func evalListFromRows(c *Call) error {
 	if err := l.resize(c.In(0).Shape()[0]); err != nil {
 		return err
 	}
-	err := l.setRows(c, series(0, l.length), c.In(0))
+	err := l.setRows(c, intmath.Series(0, l.length), c.In(0))
 	c.Results[0] = l
 	return err
 }
@@ -117,7 +118,7 @@ func evalListFromRows(c *Call) error {
 func (l *list) setRows(c *Call, indices []int, x *tensor.Tensor) error {
 	shape := x.Shape()[1:]
 	for row, index := range indices {
-		if err := l.set(c, index, x, row*countOf(shape), shape); err != nil {
+		if err := l.set(c, index, x, row*intmath.Product(shape), shape); err != nil {
 			return err
 		}
 	}
@@ -167,7 +168,7 @@ func splitIntoList(c *Call, l *list) error {
 		if length < 0 || length > rows-start {
 			return mismatch()
 		}
-		if err := l.set(c, index, x, start*countOf(row), append([]int{length}, row...)); err != nil {
+		if err := l.set(c, index, x, start*intmath.Product(row), append([]int{length}, row...)); err != nil {
 			return err
 		}
 		start += length

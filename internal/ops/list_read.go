@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -118,7 +119,7 @@ func evalListStack(c *Call, l list, stated ir.Type) error {
 	if err := c.reserve(8 * float64(l.length)); err != nil {
 		return err
 	}
-	return stackItems(c, l, stated, series(0, l.length))
+	return stackItems(c, l, stated, intmath.Series(0, l.length))
 }
 
 func stackItems(c *Call, l list, t ir.Type, indices []int) error {
@@ -180,7 +181,7 @@ func evalListConcat(c *Call, l list, stated ir.Type) error {
 		if item := l.root.at(index); item != nil {
 			copyRun(out, at, item, 0, item.Len())
 		}
-		at += length * countOf(row.Shape())
+		at += length * intmath.Product(row.Shape())
 	}
 	c.Results[0], c.Results[1] = out, intTensor(ir.Static(tensor.Int64, l.length), lengths)
 	return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -47,7 +48,7 @@ func asMatrices[D any](shape []D, transpose bool) (batch []D, rows, columns D) {
 func matricesOf[W wideNumber](t *tensor.Tensor, transpose bool) []W {
 	if transpose {
 		rank := len(t.Shape())
-		t = transposed(t, append(series(0, rank-2), rank-1, rank-2))
+		t = transposed(t, append(intmath.Series(0, rank-2), rank-1, rank-2))
 	}
 	return widen[W](t)
 }
@@ -63,7 +64,7 @@ func matMul[W wideNumber](c *Call) error {
 	a, b := matricesOf[W](c.In(0), transposeA), matricesOf[W](c.In(1), transposeB)
 	aSpread, bSpread := spreadOf(aBatch, batch), spreadOf(bBatch, batch)
 	sums := make([]W, columns)
-	for row := range countOf(batch) * rows {
+	for row := range intmath.Product(batch) * rows {
 		if err := c.Context().Err(); err != nil {
 			return err
 		}

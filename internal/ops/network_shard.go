@@ -3,14 +3,15 @@ package ops
 import (
 	"maps"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/sharding"
 )
 
 func shardMatMul(d *Division) {
 	shape, a, b := d.resultShape(), d.shapeOf(0), d.shapeOf(1)
-	_, aRows, aDepth := asMatrices(series(0, len(a)), d.Op.Attrs.Bool("transpose_a"))
-	_, bDepth, bColumns := asMatrices(series(0, len(b)), d.Op.Attrs.Bool("transpose_b"))
+	_, aRows, aDepth := asMatrices(intmath.Series(0, len(a)), d.Op.Attrs.Bool("transpose_a"))
+	_, bDepth, bColumns := asMatrices(intmath.Series(0, len(b)), d.Op.Attrs.Bool("transpose_b"))
 	d.broadcasting(shape, 2, 2)
 	d.factor(a[aRows], len(shape)-2, aRows)
 	d.factor(b[bColumns], len(shape)-1, Uncut, bColumns, 0) // A quantized one has a bias.

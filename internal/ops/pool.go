@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -109,7 +110,7 @@ func maxPoolIndexDef() Def {
 
 func maxPoolIndex[W wideReal](c *Call) error {
 	x, shape, indices := widen[W](c.In(0)), c.In(0).Shape(), valuesOf[int64](c.Out(0))
-	channels, period := lastOf(shape), countOf(shape[1:])
+	channels, period := lastOf(shape), intmath.Product(shape[1:])
 	if c.Op.Attrs.Bool("with_batch") {
 		period = len(x)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/skerry-ml/skerry/internal/fixed"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -218,7 +219,7 @@ func Int8GridOf(low, high float32, asymmetric bool) Int8Grid {
 func evalRoundToInt8(c *Call) error {
 	x, out, shape := valuesOf[float32](c.In(0)), valuesOf[float32](c.Out(0)), c.In(0).Shape()
 	axis, err := resolveAxis(c.Op.Attrs.Int("axis"), len(shape))
-	for start, size := 0, countOf(shape[axis:]); start < len(x); start += size {
+	for start, size := 0, intmath.Product(shape[axis:]); start < len(x); start += size {
 		group := x[start : start+size]
 		grid := Int8GridOf(min(slices.Min(group), 0), max(slices.Max(group), 0), c.Op.Attrs.Bool("asymmetric"))
 		mapInto(out[start:], group, func(v float32) float32 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
@@ -104,7 +105,7 @@ type valueRun struct {
 // putRagged sets all the results: to levels for the inner axes of a shape, to more levels, and to runs of values.
 func putRagged(c *Call, outer []int, levels []rowSplits, runs []valueRun, inner []int) error {
 	for axis := len(outer) - 1; axis > 0; axis-- {
-		level, err := c.evenRows(countOf(outer[:axis]), outer[axis])
+		level, err := c.evenRows(intmath.Product(outer[:axis]), outer[axis])
 		if err != nil {
 			return err
 		}
@@ -115,7 +116,7 @@ func putRagged(c *Call, outer []int, levels []rowSplits, runs []valueRun, inner 
 			return err
 		}
 	}
-	count, width := 0, countOf(inner)
+	count, width := 0, intmath.Product(inner)
 	for _, run := range runs {
 		count += run.count
 	}
@@ -184,7 +185,7 @@ func evalRaggedToSparse(c *Call) error {
 	}
 	levels, shape := append([]rowSplits{oneRow(r.rows())}, r.levels...), r.values.Shape()
 	for axis := 1; axis < len(shape); axis++ {
-		level, err := c.evenRows(countOf(shape[:axis]), shape[axis])
+		level, err := c.evenRows(intmath.Product(shape[:axis]), shape[axis])
 		if err != nil {
 			return err
 		}

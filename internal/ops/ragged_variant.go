@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/packed"
@@ -118,7 +119,7 @@ func evalWrapRagged(c *Call) error {
 		if len(levels) > 0 {
 			levels, shape = levels[1:], append([]int{count}, shape...)
 		}
-		out[row] = wrap(levels, shape, r.values, first*countOf(r.innerShape()))
+		out[row] = wrap(levels, shape, r.values, first*intmath.Product(r.innerShape()))
 	}
 	return nil
 }

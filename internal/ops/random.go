@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/random"
 	"github.com/skerry-ml/skerry/tensor"
@@ -156,7 +157,7 @@ func inferShuffle(op *ir.Op) ([]ir.Type, error) { return one(op.Args[1].Type) }
 
 func evalShuffle(c *Call) error {
 	x := c.In(1)
-	rows := countOf(x.Shape()[:min(len(x.Shape()), 1)])
+	rows := intmath.Product(x.Shape()[:min(len(x.Shape()), 1)])
 	for row, source := range generatorIn(c.In(0)).Stream().Permutation(rows) {
 		copyRun(c.Out(0), row*(x.Len()/rows), x, source*(x.Len()/rows), x.Len()/rows)
 	}

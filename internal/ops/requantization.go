@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/skerry-ml/skerry/internal/fixed"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -80,7 +81,7 @@ func RequantizationOf(op *ir.Op) Requantization {
 
 // reducedCount returns how many elements a reduction makes each result of, or else 1.
 func reducedCount(op *ir.Op) int {
-	return max(countOf(op.Args[0].Type.Shape())/max(countOf(op.Result().Type.Shape()), 1), 1)
+	return max(intmath.Product(op.Args[0].Type.Shape())/max(intmath.Product(op.Result().Type.Shape()), 1), 1)
 }
 
 // ClampOf returns the least and the greatest result of a quantized op: its attribute clamp, or else

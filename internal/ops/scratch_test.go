@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -27,7 +28,7 @@ func (m *meter) Reserve(bytes int64) error {
 }
 
 func (m *meter) Allocate(dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {
-	m.bytes += int64(countOf(shape) * ir.Static(dtype).ElementSize())
+	m.bytes += int64(intmath.Product(shape) * ir.Static(dtype).ElementSize())
 	return tensor.Zeros(dtype, shape...), nil
 }
 
@@ -86,7 +87,7 @@ func (s sizable) parse(t *testing.T) (op *ir.Op, args []Datum) {
 		case x.DType() == tensor.String:
 			fill(valuesOf[string](x), "ab")
 		default:
-			setInts(x, series(1, x.Len()))
+			setInts(x, intmath.Series(1, x.Len()))
 		}
 		args = append(args, x)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -113,7 +114,7 @@ func segment[W wideNumber](reducers map[string]reducer[W]) func(*Call) error {
 			return fault.Invalid("the segment ids must be sorted")
 		}
 		viewOf(c.In(3)).broadcast(out.Shape()).writeTo(out)
-		width := min(countOf(x.Shape()[1:]), x.Len())
+		width := min(intmath.Product(x.Shape()[1:]), x.Len())
 		totals, row := make([]W, width), make([]W, width)
 		for first, end := 0, 0; first < len(ids); first = end {
 			id := ids[first]

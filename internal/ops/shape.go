@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
@@ -100,7 +101,7 @@ func ensureShapeDef() Def {
 
 // reshaping defines an op that gives its first argument the shape that the others decide.
 func reshaping(code ir.Opcode, args int, rule typeRule) Def {
-	return Def{Code: code, Args: args, Infer: rule, Follow: followSame, Eval: copyFirst, Grad: reshapeGrad, Shard: shardReshape, ShapeArgs: series(1, args-1), Total: true}
+	return Def{Code: code, Args: args, Infer: rule, Follow: followSame, Eval: copyFirst, Grad: reshapeGrad, Shard: shardReshape, ShapeArgs: intmath.Series(1, args-1), Total: true}
 }
 
 // listOf returns what is known of a list of sizes or axes, which is nothing if even its length is unknown.

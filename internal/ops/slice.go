@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
@@ -45,7 +46,7 @@ func SliceGeometry(op *ir.Op) (starts, steps, sizes []int, ok bool) {
 
 func slicing(code ir.Opcode, args int) Def {
 	return Def{
-		Code: code, Args: args, ShapeArgs: series(1, args-1), Total: true, Follow: followMoved(isFirst), Shard: shardSlice,
+		Code: code, Args: args, ShapeArgs: intmath.Series(1, args-1), Total: true, Follow: followMoved(isFirst), Shard: shardSlice,
 		Infer: func(op *ir.Op) ([]ir.Type, error) {
 			plan, err := knownSlice(op)
 			if plan == nil {

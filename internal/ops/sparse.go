@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
@@ -185,7 +186,7 @@ func inferSparseReorder(op *ir.Op) ([]ir.Type, error) {
 
 func evalSparseReorder(c *Call) error {
 	from, to := coordinatesOf(c.In(0)), coordinatesOf(c.Out(0))
-	order := series(0, from.count)
+	order := intmath.Series(0, from.count)
 	slices.SortStableFunc(order, func(i, j int) int { return slices.Compare(from.row(i), from.row(j)) })
 	for i, source := range order {
 		copy(to.row(i), from.row(source))

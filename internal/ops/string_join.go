@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/text"
@@ -101,7 +102,7 @@ func evalReduceJoin(c *Call) error {
 	if err != nil {
 		return err
 	}
-	order := slices.DeleteFunc(series(0, rank), func(axis int) bool { return joined[axis] })
+	order := slices.DeleteFunc(intmath.Series(0, rank), func(axis int) bool { return joined[axis] })
 	for _, axis := range slices.Backward(axes) {
 		order = append(order, (axis+rank)%rank)
 	}
@@ -126,7 +127,7 @@ func inferSegmentJoin(op *ir.Op) ([]ir.Type, error) {
 
 func evalSegmentJoin(c *Call) error {
 	x, shape := stringsIn(c, 0), c.Out(0).Shape()
-	members, width := map[int][]int{}, countOf(shape[1:])
+	members, width := map[int][]int{}, intmath.Product(shape[1:])
 	for i, segment := range IntsOf(c.In(1)) {
 		if segment < 0 || segment >= shape[0] {
 			return fault.Invalid("segment %d is out of range for %d segments", segment, shape[0])

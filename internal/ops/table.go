@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/packed"
 	"github.com/skerry-ml/skerry/internal/table"
@@ -126,11 +127,11 @@ func (t tableState) keyRows(keys *tensor.Tensor) (*packed.Rows, []int, error) {
 	if keys.DType() != t.key.DType || outer < 0 || !slices.Equal(keys.Shape()[outer:], t.key.Shape()) {
 		return nil, nil, fault.Invalid("a key of table %q is %v, and so the keys cannot be %v", t.Name, t.key, ir.TypeOf(keys))
 	}
-	return packed.RowsOf(keys, countOf(t.key.Shape())), keys.Shape()[:outer], nil
+	return packed.RowsOf(keys, intmath.Product(t.key.Shape())), keys.Shape()[:outer], nil
 }
 
 func (t tableState) valueRows(values *tensor.Tensor) *packed.Rows {
-	return packed.RowsOf(values, countOf(t.value.Shape()))
+	return packed.RowsOf(values, intmath.Product(t.value.Shape()))
 }
 
 // valuesFor returns the type of the values of keys that are arranged in a shape.
@@ -166,13 +167,13 @@ func evalTableFind(c *Call) error {
 	if !all.Admits(out) {
 		return fault.Invalid("the values are %v, but the model expects %v", all, ir.TypeOf(out))
 	}
-	values, width := t.valueRows(out), countOf(t.value.Shape())
+	values, width := t.valueRows(out), intmath.Product(t.value.Shape())
 	if fallback.Len() > width && (!t.isMutable() || t.hasBuckets()) { // These tables take just the first.
-		repeatInto(out, 0, countOf(shape), fallback, 0, width)
+		repeatInto(out, 0, intmath.Product(shape), fallback, 0, width)
 	} else {
 		fillWith(out, fallback)
 	}
-	for row := range countOf(shape) {
+	for row := range intmath.Product(shape) {
 		key := keys.Pack(row)
 		if value, found := t.contents.Find(key); found {
 			values.Unpack(row, value)
@@ -215,7 +216,7 @@ func evalTableExport(c *Call) error {
 	if err = cmp.Or(keysErr, err); err != nil {
 		return err
 	}
-	keyRows, valueRows, row := packed.RowsOf(keys, countOf(t.key.Shape())), t.valueRows(values), 0
+	keyRows, valueRows, row := packed.RowsOf(keys, intmath.Product(t.key.Shape())), t.valueRows(values), 0
 	for key, value := range t.contents.All() {
 		keyRows.Unpack(row, key)
 		valueRows.Unpack(row, value)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/hashing"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/packed"
@@ -67,8 +68,8 @@ func (t tableState) exportBuckets(c *Call) error {
 		}
 		count *= 2
 	}
-	keys, keysErr := c.NewOut(0, count, countOf(t.key.Shape()))
-	values, err := c.NewOut(1, count, countOf(t.value.Shape()))
+	keys, keysErr := c.NewOut(0, count, intmath.Product(t.key.Shape()))
+	values, err := c.NewOut(1, count, intmath.Product(t.value.Shape()))
 	if err = cmp.Or(keysErr, err); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/packed"
 	"github.com/skerry-ml/skerry/internal/table"
@@ -67,7 +68,7 @@ func (t tableState) batchOf(keys, values *tensor.Tensor, backward bool) (batch *
 	if all := t.valuesFor(shape); !all.Admits(values) {
 		return nil, false, fault.Invalid("the keys %v need the values %v, not %v", ir.TypeOf(keys), all, ir.TypeOf(values))
 	}
-	batch, valueRows, count := &table.Batch{}, t.valueRows(values), countOf(shape)
+	batch, valueRows, count := &table.Batch{}, t.valueRows(values), intmath.Product(shape)
 	batch.Grow(count, keyRows.Bytes()+valueRows.Bytes())
 	for row := range count {
 		if backward {
@@ -132,7 +133,7 @@ func removeEntries(c *Call, t tableState) (*table.Table, error) {
 		return nil, err
 	}
 	batch := &table.Batch{}
-	for row := range countOf(shape) {
+	for row := range intmath.Product(shape) {
 		key := keys.Pack(row)
 		if slices.Contains(t.reserved, key) {
 			return nil, t.reservedKeyError()

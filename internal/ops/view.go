@@ -3,17 +3,9 @@ package ops
 import (
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/tensor"
 )
-
-// countOf multiplies sizes together.
-func countOf(shape []int) int {
-	count := 1
-	for _, size := range shape {
-		count *= size
-	}
-	return count
-}
 
 // stridesOf returns how many elements apart the neighbours along each axis lie.
 func stridesOf(shape []int) []int {
@@ -27,7 +19,7 @@ func stridesOf(shape []int) []int {
 
 // around sees a shape as three axes: all that are before axis, axis itself, and all after it.
 func around(shape []int, axis int) (outer, size, inner int) {
-	return countOf(shape[:axis]), shape[axis], countOf(shape[axis+1:])
+	return intmath.Product(shape[:axis]), shape[axis], intmath.Product(shape[axis+1:])
 }
 
 // copyRun copies count neighbouring elements of any dtype.

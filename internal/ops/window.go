@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 )
@@ -66,13 +67,11 @@ func paddingOf(attrs ir.Attrs, axis, input, span int) (before, after int) {
 		return pads[2*axis], pads[2*axis+1]
 	case "same":
 		stride := attrs.Ints("strides")[axis]
-		total := max((ceilDiv(input, stride)-1)*stride+span-input, 0)
+		total := max((intmath.CeilDiv(input, stride)-1)*stride+span-input, 0)
 		return total / 2, total - total/2
 	}
 	return 0, 0
 }
-
-func ceilDiv(n, divisor int) int { return (n + divisor - 1) / divisor }
 
 // wantWindow checks the attributes of a window, and the rank of its input.
 func wantWindow(attrs ir.Attrs, x *ir.Value) error {
@@ -115,7 +114,7 @@ func windowed(attrs ir.Attrs, x ir.Type, size []ir.Dim, channels ir.Dim) (ir.Typ
 		case tapsKnown && (taps < 1 || taps > limits.WindowExtent):
 			return x, fault.Invalid("the window %v must have sizes from 1 to %d", size, limits.WindowExtent)
 		case same && inputKnown:
-			d = ir.Size(ceilDiv(input, stride))
+			d = ir.Size(intmath.CeilDiv(input, stride))
 		case stride == 1 && (same || tapsKnown && slack == input-1):
 		case !inputKnown || !tapsKnown:
 			d = ir.Unknown
@@ -136,20 +135,20 @@ type tap struct{ position, pixel int }
 // slide calls visit with each pixel of the output and its taps, until the run is cancelled. The
 // shapes are [batch, spatial axes..., channels].
 func slide(c *Call, size, input, output []int, visit func(pixel int, taps []tap)) error {
-	if countOf(output) == 0 {
+	if intmath.Product(output) == 0 {
 		return nil
 	}
 	rank := len(size)
 	w, strides := resolveWindow(c.Op.Attrs, input[1:rank+1], size), stridesOf(output[:rank+1])
 	var taps, shorter []tap
-	for pixel := range countOf(output[:rank+1]) {
+	for pixel := range intmath.Product(output[:rank+1]) {
 		if err := c.Context().Err(); err != nil {
 			return err
 		}
 		taps = append(taps[:0], tap{pixel: pixel / strides[0]})
 		for axis, dilation := range w.Dilations {
 			origin := pixel/strides[1+axis]%output[1+axis]*w.Strides[axis] - w.Before[axis]
-			first, end := ceilDiv(max(-origin, 0), dilation), min(size[axis], ceilDiv(input[1+axis]-origin, dilation))
+			first, end := intmath.CeilDiv(max(-origin, 0), dilation), min(size[axis], intmath.CeilDiv(input[1+axis]-origin, dilation))
 			taps, shorter = shorter[:0], taps
 			for _, t := range shorter {
 				for k := first; k < end; k++ {

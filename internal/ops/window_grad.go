@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -86,14 +87,14 @@ func dilateGrad(g *Backward, arg int) *ir.Value {
 	shape := g.ShapeOf(g.out())
 	taps := func(image *ir.Value) *ir.Value {
 		patches := g.Op(Patches, attrsWith(g.Forward.Attrs, "window", window), image)
-		return g.Reshape(patches, g.Vector(g.Head(shape, g.Ints(-1)), g.Int(countOf(window)), g.At(shape, -1)))
+		return g.Reshape(patches, g.Vector(g.Head(shape, g.Ints(-1)), g.Int(intmath.Product(window)), g.At(shape, -1)))
 	}
 	positions := g.Sub(taps(g.reshapeLike(g.Range(g.Int(1), g.Add(g.CountOf(x), g.Int(1))), x)), g.Int(1))
 	sums := g.Select(g.Less(positions, g.Int(0)), g.Neutral("max", x.Type.DType), g.Add(taps(x), g.AsMatrix(filter)))
 	best := g.ExpandDims(g.Op(ArgMax, ir.Attrs{"dtype": tensor.Int64}, sums, g.Int(-2)), -2)
-	byTap := g.where(g.Equal(best, g.ExpandDims(g.Range(g.Int(0), g.Int(countOf(window))), 1)), g.ExpandDims(g.dy(), -2))
+	byTap := g.where(g.Equal(best, g.ExpandDims(g.Range(g.Int(0), g.Int(intmath.Product(window))), 1)), g.ExpandDims(g.dy(), -2))
 	if arg == 0 {
 		return g.addAtPositions(x, positions, byTap)
 	}
-	return g.reshapeLike(g.Reduce(ReduceSum, byTap, g.Ints(series(0, len(window)+1)...), false), filter)
+	return g.reshapeLike(g.Reduce(ReduceSum, byTap, g.Ints(intmath.Series(0, len(window)+1)...), false), filter)
 }

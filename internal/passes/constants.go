@@ -3,6 +3,7 @@ package passes
 import (
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -39,7 +40,7 @@ func countsUpTo(v *ir.Value, count ir.Dim) bool {
 		return dimOf(op.Args[0]).Is(0) && dimOf(op.Args[2]).Is(1)
 	}
 	ints, known := ops.KnownInts(v)
-	return known && slices.Equal(ints, upTo(len(ints)))
+	return known && slices.Equal(ints, intmath.Series(0, len(ints)))
 }
 
 // withConstant sees an op of two arguments that commute as one on x and the constant c. Both are

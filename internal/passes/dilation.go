@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -58,7 +59,7 @@ func blockOrders(axes int) (forth, back []int) {
 		blocks, positions = append(blocks, 1+2*axis), append(positions, 2+2*axis)
 	}
 	forth = slices.Concat(positions, []int{0}, blocks, []int{1 + 2*len(blocks)})
-	return forth, inverse(forth)
+	return forth, intmath.Inverse(forth)
 }
 
 // unblocked returns the image that blocks was cut from, and the block's sides. It returns nil unless

@@ -3,6 +3,7 @@ package passes
 import (
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -50,12 +51,12 @@ func transposeOf(v *ir.Value) (x *ir.Value, order []int) {
 // transpose adds x with its axes in another order.
 func (p *peephole) transpose(x *ir.Value, order []int) *ir.Value {
 	if inner, first := transposeOf(x); inner != nil {
-		x, order = inner, permuted(first, order)
+		x, order = inner, intmath.Pick(first, order)
 	}
 	if slices.IsSorted(order) {
 		return x
 	}
-	if shape, ok := plainShape(permuted(x.Type.Dims, order)); ok && movesNothing(x.Type, order) {
+	if shape, ok := plainShape(intmath.Pick(x.Type.Dims, order)); ok && movesNothing(x.Type, order) {
 		return p.reshape(x, shape...)
 	}
 	return p.fold(ops.Transpose, x, p.Ints(order...))
@@ -77,34 +78,7 @@ func knownAxes(v *ir.Value, rank int) ([]int, bool) {
 	return axes, ok && rank >= 0
 }
 
-// permuted returns the items at these positions.
-func permuted[T any](items []T, order []int) []T {
-	picked := make([]T, len(order))
-	for i, position := range order {
-		picked[i] = items[position]
-	}
-	return picked
-}
-
-// inverse returns the order that undoes order.
-func inverse(order []int) []int {
-	undoing := make([]int, len(order))
-	for i, axis := range order {
-		undoing[axis] = i
-	}
-	return undoing
-}
-
 // withRank returns dims with as many leading ones as broadcasting to that rank gives it.
 func withRank(dims []ir.Dim, rank int) []ir.Dim {
 	return append(slices.Repeat([]ir.Dim{ir.Size(1)}, rank-len(dims)), dims...)
-}
-
-// upTo returns 0, 1, ... count-1.
-func upTo(count int) []int {
-	ints := make([]int, count)
-	for i := range ints {
-		ints[i] = i
-	}
-	return ints
 }

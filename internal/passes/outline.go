@@ -3,7 +3,6 @@ package passes
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
@@ -39,7 +38,7 @@ func (o *outliner) region(op *ir.Op, r *ir.Region) {
 	for _, param := range body.Params {
 		*param = ir.Value{Type: param.Type}
 	}
-	f := &ir.Func{Name: o.newName(op.Code), Inputs: numbered(len(args)), Outputs: numbered(len(r.Results)), Body: body}
+	f := &ir.Func{Name: o.newName(op.Code), Inputs: ir.NumberedPorts(len(args)), Outputs: ir.NumberedPorts(len(r.Results)), Body: body}
 	o.module.Funcs = append(o.module.Funcs, f)
 
 	r.Ops = nil
@@ -54,12 +53,4 @@ func (o *outliner) newName(code ir.Opcode) string {
 			return name
 		}
 	}
-}
-
-func numbered(count int) []string {
-	names := make([]string, count)
-	for i := range names {
-		names[i] = strconv.Itoa(i)
-	}
-	return names
 }

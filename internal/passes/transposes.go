@@ -3,6 +3,7 @@ package passes
 import (
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -57,11 +58,11 @@ func untransposed(p *peephole, v *ir.Value, order []int) *ir.Value {
 	if v.Type.Rank() == 0 {
 		return v
 	}
-	t, undo := v.Type.WithDims(withRank(v.Type.Dims, len(order))...), inverse(order)
+	t, undo := v.Type.WithDims(withRank(v.Type.Dims, len(order))...), intmath.Inverse(order)
 	if v.Constant != nil {
 		return p.transpose(p.reshape(v, t.Shape()...), undo)
 	}
-	if shape, ok := plainShape(permuted(t.Dims, undo)); ok && movesNothing(t, undo) {
+	if shape, ok := plainShape(intmath.Pick(t.Dims, undo)); ok && movesNothing(t, undo) {
 		return p.reshape(v, shape...)
 	}
 	return nil
@@ -90,7 +91,7 @@ func sinkPastPad(p *peephole, op *ir.Op) *ir.Value {
 	if x == nil || op.Args[1].Constant == nil {
 		return nil
 	}
-	paddings := p.fold(ops.Gather, op.Args[1], p.Ints(inverse(order)...), p.Int(0))
+	paddings := p.fold(ops.Gather, op.Args[1], p.Ints(intmath.Inverse(order)...), p.Int(0))
 	return p.transpose(p.like(op, x, paddings, op.Args[2]), order)
 }
 
@@ -103,8 +104,8 @@ func sinkPastSlice(p *peephole, op *ir.Op) *ir.Value {
 	if !known || slices.ContainsFunc(steps, func(step int) bool { return step != 1 }) || !slices.Equal(sizes, op.Result().Type.Shape()) {
 		return nil
 	}
-	undo := inverse(order)
-	return p.transpose(p.Slice(x, p.Ints(permuted(starts, undo)...), p.Ints(permuted(sizes, undo)...)), order)
+	undo := intmath.Inverse(order)
+	return p.transpose(p.Slice(x, p.Ints(intmath.Pick(starts, undo)...), p.Ints(intmath.Pick(sizes, undo)...)), order)
 }
 
 func sinkPastReduction(p *peephole, op *ir.Op) *ir.Value {
@@ -113,7 +114,7 @@ func sinkPastReduction(p *peephole, op *ir.Op) *ir.Value {
 	if x == nil || !known {
 		return nil
 	}
-	reduced := permuted(order, axes)
+	reduced := intmath.Pick(order, axes)
 	result := p.like(op, x, p.Ints(reduced...))
 	if op.Attrs.Bool("keep_dims") {
 		return p.transpose(result, order)

@@ -5,42 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 )
 
-// An Obstacle is why some layers of one kind must stay in floats.
-type Obstacle struct {
-	Kind, Reason string
-	Layers       []string
-}
-
-func (o Obstacle) String() string {
-	text := fmt.Sprintf("%s at %q", o.Kind, o.Layers[0])
-	if more := len(o.Layers) - 1; more > 0 {
-		text += fmt.Sprintf(" and %d more", more)
-	}
-	return text + ": " + o.Reason
-}
-
-// Obstacles is the error of a model that cannot be all integers.
-type Obstacles []Obstacle
-
-func (Obstacles) Unwrap() error { return fault.ErrUnsupported }
-
-func (list Obstacles) Error() string { return "these ops would stay in floats:" + list.Lines() }
-
-// Lines returns a line for each, with a line break before it.
-func (list Obstacles) Lines() string {
-	var text strings.Builder
-	for _, o := range list {
-		fmt.Fprintf(&text, "\n  %v", o)
-	}
-	return text.String()
-}
-
 // Obstacles lists what an integer mode has to leave in floats. Calibration must have ended.
-func (q *Quantizer) Obstacles() (list Obstacles) {
+func (q *Quantizer) Obstacles() format.UnsupportedOps {
+	var floats format.Refusals
 	p := q.emptyPlan()
 	for _, s := range q.flow.steps {
 		reason := p.obstacle(s)
@@ -53,13 +24,9 @@ func (q *Quantizer) Obstacles() (list Obstacles) {
 		} else {
 			name = slices.Concat(s.outs, s.ins)[0].Name
 		}
-		i := slices.IndexFunc(list, func(o Obstacle) bool { return o.Kind == kind && o.Reason == reason })
-		if i < 0 {
-			i, list = len(list), append(list, Obstacle{Kind: kind, Reason: reason})
-		}
-		list[i].Layers = append(list[i].Layers, name)
+		floats.Add(kind, reason, name)
 	}
-	return list
+	return floats.Ops
 }
 
 // obstacle returns why a step cannot work on integers, or "".

@@ -71,14 +71,14 @@ func TestParseJSON(t *testing.T) {
 
 func TestJSONObjectsAreWrittenAsTheyAreRead(t *testing.T) {
 	const text = `{"bool":true,"float32":[[0.1,NaN],[Infinity,-Infinity]],"int8":[[],[]],"string":["島\n",{"b64":"/w=="}],"uint64":[18446744073709551615]}`
-	tensors, err := ParseJSONObject(text, tensor.ParseDType)
+	tensors, err := ParseJSONObject(text, ir.ParseDType)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if got, err := AppendJSONObject(nil, tensors); string(got) != text {
 		t.Errorf("got %s, %v", got, err)
 	}
-	if _, err := ParseJSONObject(`{"int8": 1, "int8": 2}`, tensor.ParseDType); !errors.Is(err, fault.ErrInvalidInput) {
+	if _, err := ParseJSONObject(`{"int8": 1, "int8": 2}`, ir.ParseDType); !errors.Is(err, fault.ErrInvalidInput) {
 		t.Errorf("a repeated key gave %v", err)
 	}
 }

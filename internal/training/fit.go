@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 )
 
 // defaultBatchSize is Keras's.
@@ -113,18 +114,10 @@ func (f *fit) plan() error {
 	}
 	f.BatchSize = cmp.Or(f.BatchSize, defaultBatchSize)
 	f.training = int(float64(f.data.len()) * (1 - f.ValidationSplit))
-	if f.batches = len(f.cut(upTo(f.training))); f.batches == 0 || f.ValidationSplit > 0 && len(f.validationBatches()) == 0 {
+	if f.batches = len(f.cut(intmath.Series(0, f.training))); f.batches == 0 || f.ValidationSplit > 0 && len(f.validationBatches()) == 0 {
 		return fault.Invalid("%d samples are too few for a validation split of %v and batches of %d", f.data.len(), f.ValidationSplit, f.BatchSize)
 	}
 	return nil
-}
-
-func upTo(count int) []int {
-	rows := make([]int, count)
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
 }
 
 // cut divides rows into batches, of which the last may be short if the model allows that.
@@ -135,13 +128,13 @@ func (f *fit) cut(rows []int) [][]int {
 	return slices.Collect(slices.Chunk(rows, f.BatchSize))
 }
 
-func (f *fit) validationBatches() [][]int { return f.cut(upTo(f.data.len())[f.training:]) }
+func (f *fit) validationBatches() [][]int { return f.cut(intmath.Series(0, f.data.len())[f.training:]) }
 
 // rowsOf returns the samples of a batch of this epoch. Their order follows from the seed and the
 // number of the epoch's first step, so a checkpoint need not hold it.
 func (f *fit) rowsOf(batch int) []int {
 	if batch == 0 || f.order == nil {
-		f.order = upTo(f.training)
+		f.order = intmath.Series(0, f.training)
 		if !f.InOrder {
 			shuffler := rand.New(rand.NewPCG(f.Seed, uint64(f.steps-batch)))
 			shuffler.Shuffle(len(f.order), func(i, j int) { f.order[i], f.order[j] = f.order[j], f.order[i] })

@@ -130,7 +130,7 @@ func (t *Trainer) conform(labels *tensor.Tensor) (*tensor.Tensor, error) {
 func (t *Trainer) owns(resource string) bool { return strings.HasPrefix(resource, t.prefix) }
 
 // Close frees the optimizer's state. The model keeps what it has learned.
-func (t *Trainer) Close() {
+func (t *Trainer) Close() error {
 	t.closed = true
 	own := map[string]ops.Datum{}
 	for _, name := range t.resources {
@@ -138,5 +138,5 @@ func (t *Trainer) Close() {
 			own[name] = nil
 		}
 	}
-	_ = t.state.Assign(context.Background(), own) // Only a context could make it fail.
+	return t.state.Assign(context.Background(), own)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -189,7 +190,7 @@ func (b *builder) intVector(ns []int) value {
 func (b *builder) check(holds value, format string, args ...any) {
 	b.program.Checks = append(b.program.Checks, b.current.Blame(fault.Invalid(format, args...)))
 	number := b.scalar(tensor.Int32, float64(len(b.program.Checks)))
-	isFirst := b.apply("and", b.apply("not", b.all(holds, series(0, holds.rank())...)), b.isFine())
+	isFirst := b.apply("and", b.apply("not", b.all(holds, intmath.Series(0, holds.rank())...)), b.isFine())
 	b.failure = b.choose(isFirst, number, b.failure)
 }
 

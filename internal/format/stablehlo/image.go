@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/imaging"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -54,7 +55,7 @@ func cropAndResize(n node) value {
 	images, out := n.in(0), n.out()
 	n.check(n.isFinite(n.in(2)), "the boxes must be finite")
 	owners := n.spread(n.convert(n.indices(3, images.shape[0]), tensor.Int64), out.shape[:3], 0)
-	pixels := n.reshape(images, product(images.shape[:3]), images.shape[3])
+	pixels := n.reshape(images, intmath.Product(images.shape[:3]), images.shape[3])
 	// step goes from the number of an image to that of a row, or from there to a pixel's.
 	step := func(outer, points value, axis int, rounding string) value {
 		whole := n.spread(n.convert(n.apply(rounding, points), tensor.Int64), owners.shape, 0, axis)

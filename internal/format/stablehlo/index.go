@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -44,8 +45,8 @@ func (b *builder) take(x, indices value, axis, batch int) value {
 	if indices.dtype != tensor.Int32 {
 		indices = b.convert(indices, tensor.Int64)
 	}
-	result, batchAxes := x.resized(axis, indices.shape[batch:]...), series(0, batch)
-	kept := otherAxes(result.rank(), slices.Concat(batchAxes, series(axis, indices.rank()-batch))...)
+	result, batchAxes := x.resized(axis, indices.shape[batch:]...), intmath.Series(0, batch)
+	kept := otherAxes(result.rank(), slices.Concat(batchAxes, intmath.Series(axis, indices.rank()-batch))...)
 	batching := ""
 	if batch > 0 {
 		batching = fmt.Sprintf("operand_batching_dims = %s, start_indices_batching_dims = %[1]s, ", list(batchAxes))
@@ -81,9 +82,9 @@ func (n node) rows() (matrix, picked value) {
 	default:
 		n.check(isInside, "%s", message)
 	}
-	strides := n.intVector(mapped(series(1, depth), func(axis int) int { return product(x.shape[axis:depth]) }))
+	strides := n.intVector(mapped(intmath.Series(1, depth), func(axis int) int { return intmath.Product(x.shape[axis:depth]) }))
 	picked = n.choose(isInside, n.reduce("add", n.apply("multiply", coordinates, strides), 1), n.like(sizes, -1))
-	return n.reshape(x, product(x.shape[:depth]), product(x.shape[depth:])), picked
+	return n.reshape(x, intmath.Product(x.shape[:depth]), intmath.Product(x.shape[depth:])), picked
 }
 
 func gatherND(n node) value {
@@ -98,7 +99,7 @@ func gatherND(n node) value {
 // scatterRows combines each update into the row of x that a vector names, unless there is no such row.
 func (b *builder) scatterRows(x, rows, updates value, combine func(old, update value) value) value {
 	numbers := fmt.Sprintf("scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = %s, inserted_window_dims = [0], "+
-		"scatter_dims_to_operand_dims = [0], index_vector_dim = 1>", list(series(1, x.rank()-1)))
+		"scatter_dims_to_operand_dims = [0], index_vector_dim = 1>", list(intmath.Series(1, x.rank()-1)))
 	updates = b.broadcast(updates, with(x.shape, 0, rows.count()))
 	return b.opWithRegions("scatter", []typ{x.typ}, []value{x, rows, updates}, b.combiner(x.dtype, combine), numbers)[0]
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -58,7 +59,7 @@ func tile(n node) value {
 func pad(n node) value {
 	x, amounts, mode := n.in(0), n.ints(1), n.Attrs.Text("mode")
 	if mode != "reflect" && mode != "symmetric" {
-		before := mapped(series(0, x.rank()), func(axis int) int { return amounts[2*axis] })
+		before := mapped(intmath.Series(0, x.rank()), func(axis int) int { return amounts[2*axis] })
 		return n.place(x, n.in(2), n.out().shape, before, repeat(1, x.rank()))
 	}
 	skip := 0
@@ -102,7 +103,7 @@ func reverseSequence(n node) value {
 	positions := n.iota(lengths.shaped(x.shape[:2]...), 1)
 	mirrored := n.apply("subtract", n.apply("subtract", lengths, n.like(lengths, 1)), positions)
 	x = n.take(x, n.choose(n.compare("LT", positions, lengths), mirrored, positions), 1, 1)
-	return n.transpose(x, mapped(series(0, x.rank()), func(axis int) int { return slices.Index(order, axis) })...)
+	return n.transpose(x, mapped(intmath.Series(0, x.rank()), func(axis int) int { return slices.Index(order, axis) })...)
 }
 
 // bandPositions returns where in a matrix each of the packed diagonals' elements lies, or -1 for padding.
@@ -131,12 +132,12 @@ func (b *builder) takeOr(x value, count int, positions []int, otherwise value) v
 
 func diagonals(n node) value {
 	x := n.in(0)
-	return n.reshape(n.takeOr(x, product(x.shape[:x.rank()-2]), n.bandPositions(x.typ, n.out(), n.ints(1)), n.in(2)), n.out().shape...)
+	return n.reshape(n.takeOr(x, intmath.Product(x.shape[:x.rank()-2]), n.bandPositions(x.typ, n.out(), n.ints(1)), n.in(2)), n.out().shape...)
 }
 
 func setDiagonals(n node) value {
 	x, packed := n.in(0), n.in(1)
-	count := product(x.shape[:x.rank()-2])
+	count := intmath.Product(x.shape[:x.rank()-2])
 	sources := repeat(-1, x.count()/count)
 	for source, position := range n.bandPositions(x.typ, packed.typ, n.ints(2)) {
 		if position >= 0 {

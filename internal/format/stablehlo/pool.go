@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -54,7 +55,7 @@ func avgPool(n node) value {
 // poolSums returns the total of each window, and how many pixels it holds.
 func (n node) poolSums(x value) (totals, counts value) {
 	w, out := n.window(), n.out()
-	counts = n.like(x, float64(product(w.Size)))
+	counts = n.like(x, float64(intmath.Product(w.Size)))
 	if slices.Max(slices.Concat(w.Before, w.After)) > 0 {
 		plane := func(shape []int) []int { return with(with(shape, 0, 1), len(shape)-1, 1) }
 		counts = n.pool("add", n.filled(x.shaped(plane(x.shape)...), 1), w, plane(out.shape))
@@ -64,19 +65,19 @@ func (n node) poolSums(x value) (totals, counts value) {
 
 // origins returns, for each position of a window, where the first window has it. Padding lies before 0.
 func (b *builder) origins(w ops.Window) [][]int {
-	if product(w.Size) > maxTaps {
+	if intmath.Product(w.Size) > maxTaps {
 		b.refuse("its window has over %d positions", maxTaps)
 	}
-	return mapped(series(0, product(w.Size)), func(position int) []int {
-		return mapped(series(0, len(w.Size)), func(axis int) int {
-			return position/product(w.Size[axis+1:])%w.Size[axis]*w.Dilations[axis] - w.Before[axis]
+	return mapped(intmath.Series(0, intmath.Product(w.Size)), func(position int) []int {
+		return mapped(intmath.Series(0, len(w.Size)), func(axis int) int {
+			return position/intmath.Product(w.Size[axis+1:])%w.Size[axis]*w.Dilations[axis] - w.Before[axis]
 		})
 	})
 }
 
 // taps returns, for each position of the window, what all the windows see there.
 func (b *builder) taps(x, fill value, w ops.Window, shape []int) []value {
-	axes := series(0, x.rank())
+	axes := intmath.Series(0, x.rank())
 	paddedShape := mapped(axes, func(axis int) int { return w.Before[axis] + x.shape[axis] + w.After[axis] })
 	padded := b.place(x, fill, paddedShape, w.Before, repeat(1, x.rank()))
 	return mapped(b.origins(w), func(origin []int) value {
@@ -92,7 +93,7 @@ func patches(n node) value {
 
 func dilate(n node) value {
 	x, w, out := n.in(0), n.window(), n.out()
-	filter := n.reshape(n.in(1), product(w.Size), x.shape[x.rank()-1])
+	filter := n.reshape(n.in(1), intmath.Product(w.Size), x.shape[x.rank()-1])
 	isInside := n.taps(n.filled(x.of(tensor.Bool), 1), n.scalar(tensor.Bool, 0), w, out.shape)
 	peaks := n.finiteLowest(x.dtype)
 	for position, tap := range n.taps(x, n.like(x, 0), w, out.shape) {
@@ -132,7 +133,7 @@ func maxPoolIndex(n node) value {
 	if n.Attrs.Bool("with_batch") {
 		return places
 	}
-	return n.apply("remainder", places, n.like(places, float64(product(x.shape[1:]))))
+	return n.apply("remainder", places, n.like(places, float64(intmath.Product(x.shape[1:]))))
 }
 
 func maxUnpool(n node) value {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -113,7 +114,7 @@ func commonShape(shapes ...[]int) (common []int) {
 
 // broadcast follows NumPy, which lines the last axes up.
 func (b *builder) broadcast(x value, shape []int) value {
-	return b.spread(x, shape, series(len(shape)-x.rank(), x.rank())...)
+	return b.spread(x, shape, intmath.Series(len(shape)-x.rank(), x.rank())...)
 }
 
 // spread broadcasts x to a shape in which these axes are its own.
@@ -132,7 +133,7 @@ func (b *builder) reshape(x value, shape ...int) value {
 }
 
 func (b *builder) transpose(x value, order ...int) value {
-	return b.op("transpose", x.shaped(pick(x.shape, order)...), []value{x}, array("permutation", order))
+	return b.op("transpose", x.shaped(intmath.Pick(x.shape, order)...), []value{x}, array("permutation", order))
 }
 
 func (b *builder) reverse(x value, axes ...int) value {
@@ -149,7 +150,7 @@ func (b *builder) iota(t typ, axis int) value {
 
 // slice takes sizes entries from starts on, by positive steps.
 func (b *builder) slice(x value, starts, steps, sizes []int) value {
-	limits := mapped(series(0, x.rank()), func(axis int) int { return starts[axis] + max((sizes[axis]-1)*steps[axis]+1, 0) })
+	limits := mapped(intmath.Series(0, x.rank()), func(axis int) int { return starts[axis] + max((sizes[axis]-1)*steps[axis]+1, 0) })
 	return b.op("slice", x.shaped(sizes...), []value{x}, array("start_indices", starts), array("limit_indices", limits), array("strides", steps))
 }
 
@@ -195,7 +196,7 @@ func (b *builder) reduce(combine string, x value, axes ...int) value {
 	if len(axes) == 0 {
 		return x
 	}
-	result, args := x.shaped(pick(x.shape, otherAxes(x.rank(), axes...))...), []value{x, b.identity(combine, x.dtype)}
+	result, args := x.shaped(intmath.Pick(x.shape, otherAxes(x.rank(), axes...))...), []value{x, b.identity(combine, x.dtype)}
 	return b.opWithRegions("reduce", []typ{result}, args, b.combiner(x.dtype, b.by(combine)), array("dimensions", axes))[0]
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -38,7 +39,7 @@ func (b *builder) batched(x value, batch []int) value {
 func matMul(n node) value {
 	x, y, out := n.in(0), n.in(1), n.out()
 	batch := out.shape[:out.rank()-2]
-	paired := series(0, len(batch))
+	paired := intmath.Series(0, len(batch))
 	if y.rank() == 2 { // Weights are not copied for each matrix of a batch.
 		paired = nil
 	} else {
@@ -71,7 +72,7 @@ func (n node) convolve(x, y value, layout string, w ops.Window, gaps []int, grou
 	if layout == imageByImage {
 		sizes, featureGroups, batchGroups = out, 1, groups
 	}
-	spatial := series(0, len(w.Size))
+	spatial := intmath.Series(0, len(w.Size))
 	after := mapped(spatial, func(axis int) int {
 		needed := (sizes[axis]-1)*w.Strides[axis] + (w.Size[axis]-1)*w.Dilations[axis] - (x.shape[1+axis]-1)*gaps[axis] - w.Before[axis]
 		if needed < 0 && -needed < w.Strides[axis] { // Pixels that no window reaches need no cropping.
@@ -106,9 +107,9 @@ func convTranspose(n node) value {
 	w, groups := n.convWindow(n.Result(), n.Args[1])
 	filter, rank := n.in(1), len(w.Size)
 	inputs, outputs := filter.shape[rank], filter.shape[rank+1]/groups
-	filter = n.transpose(n.reshape(filter, product(w.Size), inputs, groups, outputs), 0, 3, 2, 1)
-	filter = n.reverse(n.reshape(filter, append(slices.Clip(w.Size), outputs, groups*inputs)...), series(0, rank)...)
-	before := mapped(series(0, rank), func(axis int) int { return (w.Size[axis]-1)*w.Dilations[axis] - w.Before[axis] })
+	filter = n.transpose(n.reshape(filter, intmath.Product(w.Size), inputs, groups, outputs), 0, 3, 2, 1)
+	filter = n.reverse(n.reshape(filter, append(slices.Clip(w.Size), outputs, groups*inputs)...), intmath.Series(0, rank)...)
+	before := mapped(intmath.Series(0, rank), func(axis int) int { return (w.Size[axis]-1)*w.Dilations[axis] - w.Before[axis] })
 	back := ops.Window{Size: w.Size, Strides: repeat(1, rank), Dilations: w.Dilations, Before: before}
 	return n.convolve(n.in(0), filter, imageByFilter, back, w.Strides, groups)
 }

@@ -1,6 +1,7 @@
 package stablehlo
 
 import (
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -80,7 +81,7 @@ func fakeQuant(n node) value {
 // roundToInt8 follows ops.Int8GridOf.
 func roundToInt8(n node) value {
 	x := n.in(0)
-	size := product(x.shape[(n.Attrs.Int("axis")+x.rank())%x.rank():])
+	size := intmath.Product(x.shape[(n.Attrs.Int("axis")+x.rank())%x.rank():])
 	x = n.reshape(x, x.count()/size, size)
 	zero, least, most := n.like(x, 0), n.like(x, -128), n.like(x, 127)
 	low, high := n.apply("minimum", n.reduceInPlace("minimum", x, 1), zero), n.apply("maximum", n.reduceInPlace("maximum", x, 1), zero)

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -35,7 +36,7 @@ func box(n node) value {
 	if starts, steps, _, ok := ops.SliceGeometry(n.Op); ok {
 		return n.slice(x, starts, steps, sizes)
 	}
-	starts := mapped(series(0, x.rank()), func(axis int) value { return n.element(n.in(1), axis) })
+	starts := mapped(intmath.Series(0, x.rank()), func(axis int) value { return n.element(n.in(1), axis) })
 	for axis, start := range starts {
 		n.check(n.below(start, x.shape[axis]-sizes[axis]+1), "the slice of size %v does not lie within %v", sizes, x.shape)
 	}
@@ -140,7 +141,7 @@ func updateSlice(n node) value {
 	for update.rank() > len(c.shape) && update.shape[0] == 1 {
 		update = n.reshape(update, update.shape[1:]...)
 	}
-	if product(c.shape) == 0 || !broadcastsTo(update.shape, c.shape) {
+	if intmath.Product(c.shape) == 0 || !broadcastsTo(update.shape, c.shape) {
 		n.refuse("its slice is empty, or its value does not fit")
 	}
 	update = n.reverse(n.reshape(n.broadcast(update, c.shape), c.sizes...), c.reversed...)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -29,7 +30,7 @@ type typ struct {
 }
 
 func (t typ) rank() int                 { return len(t.shape) }
-func (t typ) count() int                { return product(t.shape) }
+func (t typ) count() int                { return intmath.Product(t.shape) }
 func (t typ) of(dtype tensor.DType) typ { return typ{dtype, t.shape} }
 func (t typ) shaped(shape ...int) typ   { return typ{t.dtype, shape} }
 
@@ -75,7 +76,7 @@ func array(name string, ns []int) string {
 func integer(name string, n int) string { return fmt.Sprintf("%s = %d : i64", name, n) }
 
 func paddingAttr(before, after []int) string {
-	pairs := join(series(0, len(before)), func(axis int) string { return list([]int{before[axis], after[axis]}) })
+	pairs := join(intmath.Series(0, len(before)), func(axis int) string { return list([]int{before[axis], after[axis]}) })
 	return fmt.Sprintf("padding = dense<[%s]> : tensor<%dx2xi64>", pairs, len(before))
 }
 
@@ -132,15 +133,6 @@ func intsOf(t *tensor.Tensor) []int {
 	return ops.IntsOf(t)
 }
 
-// series returns count integers from first on.
-func series(first, count int) []int {
-	ns := make([]int, count)
-	for i := range ns {
-		ns[i] = first + i
-	}
-	return ns
-}
-
 func repeat(n, count int) []int { return slices.Repeat([]int{n}, count) }
 
 // with returns a copy of ns that has n at an index.
@@ -150,17 +142,7 @@ func with(ns []int, index, n int) []int {
 	return ns
 }
 
-func product(ns []int) int {
-	total := 1
-	for _, n := range ns {
-		total *= n
-	}
-	return total
-}
-
 // otherAxes returns the axes of that rank that are not among some.
 func otherAxes(rank int, some ...int) []int {
-	return slices.DeleteFunc(series(0, rank), func(axis int) bool { return slices.Contains(some, axis) })
+	return slices.DeleteFunc(intmath.Series(0, rank), func(axis int) bool { return slices.Contains(some, axis) })
 }
-
-func pick(ns, indices []int) []int { return mapped(indices, func(i int) int { return ns[i] }) }

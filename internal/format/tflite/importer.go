@@ -19,7 +19,7 @@ type importer struct {
 	inlining  limits.Inlining[int]
 
 	// The import goes on past an op that it refuses, so that one error can list them all.
-	refusals format.UnsupportedOps
+	refusals format.Refusals
 }
 
 func newImporter(ctx context.Context, s *source) *importer {
@@ -44,20 +44,12 @@ func (s *source) contents(index int) (operators int, callees []int) {
 
 func (im *importer) finish(f *ir.Func, err error) (*ir.Module, error) {
 	switch {
-	case len(im.refusals) > 0 && im.ctx.Err() == nil:
-		return nil, im.refusals
+	case im.refusals.Any() && im.ctx.Err() == nil:
+		return nil, im.refusals.Ops
 	case err != nil:
 		return nil, err
 	}
 	return &ir.Module{Funcs: []*ir.Func{f}}, nil
-}
-
-func (im *importer) refuse(op, node, reason string) {
-	i := slices.IndexFunc(im.refusals, func(r format.UnsupportedOp) bool { return r.Name == op && r.Reason == reason })
-	if i < 0 {
-		i, im.refusals = len(im.refusals), append(im.refusals, format.UnsupportedOp{Name: op, Reason: reason})
-	}
-	im.refusals[i].Nodes = append(im.refusals[i].Nodes, node)
 }
 
 func (im *importer) subgraph(index int) (*subgraph, error) {

@@ -121,8 +121,8 @@ func (s *scope) operator(index int) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, fault.ErrUnsupported):
-		s.refuse(n.Kind, b.Source, err.Error())
-	case errors.Is(err, fault.ErrInvalidInput) && len(s.refusals) > 0: // A stand-in may be the cause.
+		s.refusals.Add(n.Kind, err.Error(), b.Source)
+	case errors.Is(err, fault.ErrInvalidInput) && s.refusals.Any(): // A stand-in may be the cause.
 	default:
 		return (&ir.Op{Code: ir.Opcode(n.Kind), Source: b.Source}).Blame(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
 	"github.com/skerry-ml/skerry/internal/serving/servable"
 	"github.com/skerry-ml/skerry/tensor"
@@ -97,7 +98,7 @@ func (c *Call) HoldAnswer(bytes int64) (sent func(), err error) {
 
 func sizeOf(tensors servable.Tensors) (bytes int64) {
 	for _, t := range tensors {
-		bytes += int64(t.Len()) * int64(servable.ElementSize(t.DType()))
+		bytes += int64(t.Len()) * int64(ir.ElementSize(t.DType()))
 		if t.DType() == tensor.String {
 			values, _ := tensor.Values[string](t)
 			for _, value := range values {

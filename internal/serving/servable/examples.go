@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -26,7 +27,7 @@ func Examples(input *pb.Input, allow Allowance) ([]string, error) {
 	if len(list) == 0 {
 		return nil, fault.Invalid("the request has no examples")
 	}
-	bytes := int64(len(list)) * int64(len(context)+ElementSize(tensor.String))
+	bytes := int64(len(list)) * int64(len(context)+ir.ElementSize(tensor.String))
 	for _, example := range list {
 		bytes += int64(len(example))
 	}

@@ -2,7 +2,6 @@ package servable
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
@@ -23,7 +22,7 @@ func (allow Allowance) Tensor(dtype tensor.DType, shape []int) (count int, err e
 		return 0, fault.Invalid("it has %d axes, and the limit is %d", len(shape), MaxRank)
 	}
 	// An empty tensor is charged for its other axes, since the work on it may grow with them.
-	bytes := float64(ElementSize(dtype))
+	bytes := float64(ir.ElementSize(dtype))
 	count = 1
 	for _, size := range shape {
 		if size < 0 {
@@ -32,14 +31,6 @@ func (allow Allowance) Tensor(dtype tensor.DType, shape []int) (count int, err e
 		count, bytes = count*size, bytes*float64(max(size, 1))
 	}
 	return count, allow(int64(min(bytes, 1<<60)))
-}
-
-// ElementSize returns the bytes of one element, without the contents of a string.
-func ElementSize(dtype tensor.DType) int {
-	if dtype == tensor.String {
-		return int(unsafe.Sizeof(""))
-	}
-	return dtype.Size()
 }
 
 // CheckBools refuses raw bools that are neither 0 nor 1, which kernels would take for both.

@@ -20,10 +20,10 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/serving/manager"
 	"github.com/skerry-ml/skerry/internal/serving/servable"
 	"github.com/skerry-ml/skerry/internal/serving/servingtest"
-	"github.com/skerry-ml/skerry/tensor"
 )
 
 const (
@@ -47,7 +47,7 @@ func newEcho(name string, hook func(context.Context) error) *echo {
 		if !named {
 			key, dtypeName = "x", port
 		}
-		dtype, _ := tensor.ParseDType(dtypeName)
+		dtype, _ := ir.ParseDType(dtypeName)
 		ports = append(ports, servable.Port{Name: key, DType: dtype, Unranked: true})
 	}
 	return &echo{servable.Info{Signatures: []servable.Signature{{Name: servable.DefaultSignature, Inputs: ports, Outputs: ports}}}, hook}

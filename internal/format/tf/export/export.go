@@ -70,7 +70,7 @@ func Import(ctx context.Context, source format.Source, signatures ...string) (_ 
 const maxGraphConstants = 1 << 30
 
 // Write fills dir, which it makes if need be. It writes nothing of a model with ops that TensorFlow
-// has no counterpart of, and lists them all as [Unsupported].
+// has no counterpart of, and lists them all in a [format.Unwritable].
 func (m *Model) Write(ctx context.Context, dir string) error {
 	return newExporter(ctx, m, maxGraphConstants).save(dir)
 }

@@ -217,7 +217,7 @@ func TestRefusalsAreListedTogether(t *testing.T) {
   %c = max_pool %x {window = [2, 2], strides = [1, 1], dilations = [2, 2], padding = "valid"} from "pool"
   return "a" %a, "b" %b, "c" %c
 }`)).Write(t.Context(), dir)
-	for _, want := range []string{`skip_grams at ["pairs" "triples"]`, `max_pool at ["pool"]: TensorFlow's MaxPool takes no dilations`} {
+	for _, want := range []string{`"skip_grams" at node "pairs", "triples"`, `"max_pool" at node "pool": TensorFlow's MaxPool takes no dilations`} {
 		if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error lacks %s: %v", want, err)
 		}

@@ -44,7 +44,7 @@ type exporter struct {
 	initializing bool              // The module at hand is the model's Init.
 	lateFills    []func() *node    // They add nodes that fill tables from files, after all else that runs at load.
 
-	refused Unsupported
+	refused format.Refusals
 	err     error
 }
 
@@ -88,8 +88,8 @@ func (e *exporter) metaGraph() (*pb.MetaGraph, error) {
 		Node: e.top.encode(), Library: &pb.Graph_Library{Function: functions},
 		Versions: &pb.Graph_Versions{Producer: producer, MinConsumer: minConsumer},
 	}
-	if len(e.refused) > 0 {
-		return nil, e.refused
+	if e.refused.Any() {
+		return nil, format.Unwritable{Format: "a SavedModel", Ops: e.refused.Ops}
 	}
 	return e.meta, e.err
 }

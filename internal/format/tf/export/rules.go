@@ -53,7 +53,7 @@ func (s *scope) write(op *ir.Op) {
 		w.refuse("%s", refusals[op.Code])
 	}
 	if w.Err() != nil {
-		s.refused.add(op, w.Err())
+		s.refused.Add(string(op.Code), w.Err().Error(), op.Source)
 	}
 	for i, result := range op.Results {
 		if w.Err() != nil || op.Code == ops.Fail {

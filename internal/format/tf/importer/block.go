@@ -100,7 +100,7 @@ func (c *conditional) close() error {
 		}
 	}
 	c.parent.region.Ops = append(c.parent.region.Ops, c.op)
-	if err := ops.Infer(c.op); err != nil && !c.refusals.any() {
+	if err := ops.Infer(c.op); err != nil && !c.refusals.Any() {
 		return err
 	}
 	return nil

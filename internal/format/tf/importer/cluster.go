@@ -161,7 +161,7 @@ func (s *scope) replicate(c *cluster, inputs []flow, at *block) ([]*ir.Value, er
 	if c.replicas > 1 && writesPacked(body, len(c.replicated)) {
 		s.refusals.add(c.whole, "several replicas write a variable that they share; give each its own, or write it outside the cluster")
 	}
-	if s.refusals.any() {
+	if s.refusals.Any() {
 		return nil, b.Err()
 	}
 	return b.Append(op, len(outputs)*min(max(c.replicas, 0), limits.Replicas)), b.Err()

@@ -224,7 +224,7 @@ func (l *loopSite) build() (_ []*ir.Value, err error) {
 			return inner.evaluate([]graph.Output{{Node: l.frame.condition}}, nil)
 		},
 		func(r *ir.Region) ([]*ir.Value, error) { return l.body(r, next) })
-	if l.refusals.any() && errors.Is(err, fault.ErrInvalidInput) {
+	if l.refusals.Any() && errors.Is(err, fault.ErrInvalidInput) {
 		return l.refusals.standIns(ir.Types(initial)), nil
 	}
 	return results, err

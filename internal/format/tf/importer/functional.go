@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -57,7 +58,7 @@ func (t site) inline(region *ir.Region, name string, args []*ir.Value, results i
 	for i, param := range f.Params {
 		inner.outcomes[param] = &outcome{outputs: []flow{{value: args[i]}}}
 	}
-	return inner.evaluate(pick(f.Results, wanted), f.Effects)
+	return inner.evaluate(intmath.Pick(f.Results, wanted), f.Effects)
 }
 
 // usedOutputs lists the outputs that anything needs. Exports return many for gradients alone.
@@ -118,7 +119,7 @@ func (t site) lowerWhile() ([]*ir.Value, error) {
 		}
 	}
 	all := func(values []*ir.Value) []*ir.Value { return spread(slices.Clone(t.Inputs), carried, values) }
-	results, err := buildLoop(t.Builder, pick(t.Inputs, carried),
+	results, err := buildLoop(t.Builder, intmath.Pick(t.Inputs, carried),
 		func(r *ir.Region) ([]*ir.Value, error) {
 			verdict, err := t.inline(r, t.Attrs.Text("cond"), all(r.Params), 1, []int{0})
 			if err != nil {
@@ -126,7 +127,7 @@ func (t site) lowerWhile() ([]*ir.Value, error) {
 			}
 			b := &ops.Builder{Region: r, Source: t.node.Name}
 			verdict[0] = translate.Truth(b, verdict[0])
-			if t.refusals.any() {
+			if t.refusals.Any() {
 				return verdict, nil
 			}
 			return verdict, b.Err()
@@ -135,15 +136,6 @@ func (t site) lowerWhile() ([]*ir.Value, error) {
 			return t.inline(r, body.Name, all(r.Params), len(t.Inputs), carried)
 		})
 	return all(results), err
-}
-
-// pick returns the items at these indices.
-func pick[T any](items []T, indices []int) []T {
-	picked := make([]T, len(indices))
-	for i, index := range indices {
-		picked[i] = items[index]
-	}
-	return picked
 }
 
 // spread undoes pick: it puts each of picked at its index among items.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -104,7 +105,7 @@ func (t site) useGradient(saved *SavedGradient, outputs []*ir.Value) ([]*ir.Valu
 	if b.Err() != nil || len(ys) == 0 {
 		return outputs, b.Err()
 	}
-	return spread(slices.Clone(outputs), ys, t.CustomGradient(pick(outputs, ys), xs, b.Region)), nil
+	return spread(slices.Clone(outputs), ys, t.CustomGradient(intmath.Pick(outputs, ys), xs, b.Region)), nil
 }
 
 // cotangents returns the first arguments of a saved gradient: a parameter for each of the ys, and otherwise zeros.
@@ -126,8 +127,8 @@ func (im *importer) apart(translate func() ([]*ir.Value, error)) ([]*ir.Value, e
 	defer func() { im.refusals = outer }()
 	im.refusals = refusals{}
 	values, err := translate()
-	if im.refusals.any() {
-		return nil, fmt.Errorf("it needs the op %q, which Skerry does not run", im.refusals.list[0].Name)
+	if im.refusals.Any() {
+		return nil, fmt.Errorf("it needs the op %q, which Skerry does not run", im.refusals.Ops[0].Name)
 	}
 	return values, err
 }

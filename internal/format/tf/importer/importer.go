@@ -66,7 +66,7 @@ func Import(ctx context.Context, model Model, request Request) (*ir.Module, erro
 	im := &importer{ctx: ctx, model: model, gradients: request.Gradients, taps: request.Taps}
 	im.inlining.Contents = (*graph.Function).Contents
 	entry, err := im.entry(request)
-	if refused := im.refusals.list; len(refused) > 0 && ctx.Err() == nil {
+	if refused := im.refusals.Ops; len(refused) > 0 && ctx.Err() == nil {
 		return nil, refused
 	}
 	if err != nil {
@@ -128,7 +128,7 @@ func (s *scope) feedAssets() {
 
 func (s *scope) restoreTable(table SavedTable) error {
 	handle, err := s.evaluate([]graph.Output{{Node: table.Handle}}, nil)
-	if err != nil || s.refusals.any() {
+	if err != nil || s.refusals.Any() {
 		return err
 	}
 	const op = "LookupTableImportV2" // The restore op's own would need the checkpoint's name fed.

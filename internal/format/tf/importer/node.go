@@ -137,7 +137,7 @@ func (t site) translate(inputs []flow) (values []*ir.Value, types []graph.Output
 		t.Invalid("node %q (%s) has %d outputs, not %d", t.node.Name, t.Kind, len(types), len(values))
 	case !declared && len(values) > 1 && t.node.Graph.Name != "":
 		t.Refuse("a function picks its outputs by name, and the file does not declare their order; use the op outside branches and loops")
-	case t.gradients != nil && t.Err() == nil && !t.refusals.any():
+	case t.gradients != nil && t.Err() == nil && !t.refusals.Any():
 		values = t.withCustomGradient(values)
 	}
 	return values, types, t.Err()
@@ -195,7 +195,7 @@ func (t site) carryOn(failure error) ([]*ir.Value, error) {
 		t.refusals.add(t.node, failure.Error())
 	case !errors.Is(failure, fault.ErrInvalidInput):
 		return nil, failure
-	case t.refusals.any():
+	case t.refusals.Any():
 	case t.optional || t.at != t.root: // Models choose by shape: this is an error only if it runs.
 		attrs := ir.Attrs{"message": t.blame(failure).Error(), "types": t.Outputs}
 		return t.at.builder(t.node).OpN(len(t.Outputs), ops.Fail, attrs), nil

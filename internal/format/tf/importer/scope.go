@@ -89,7 +89,7 @@ func (s *scope) flowsOf(outputs []graph.Output, effects []*graph.Node) ([]flow, 
 		if flows[i], err = s.flowAt(output); err != nil {
 			return nil, err
 		}
-		if !flows[i].guard.always() && !s.refusals.any() {
+		if !flows[i].guard.always() && !s.refusals.Any() {
 			return nil, fault.Invalid("tensor %q exists in only one branch of a condition; fetch the Merge that follows it", output)
 		}
 	}
@@ -173,7 +173,7 @@ func (s *scope) flowAt(output graph.Output) (flow, error) {
 		return o.outputs[output.Index], nil
 	case o.guard.never:
 		return flow{guard: o.guard}, nil
-	case s.refusals.any(): // Nobody knows how many outputs an unknown op has.
+	case s.refusals.Any(): // Nobody knows how many outputs an unknown op has.
 		return flow{value: s.refusals.standIn(ir.Unranked(0))}, nil
 	default:
 		return flow{}, output.Missing(len(o.outputs))
@@ -218,7 +218,7 @@ func (s *scope) read(f flow, at *block, reader *graph.Node) (*ir.Value, error) {
 		return value, err
 	}
 	b := at.builder(reader)
-	if value = b.ReadVariable(value, value.Type.DType); b.Err() != nil && s.refusals.any() {
+	if value = b.ReadVariable(value, value.Type.DType); b.Err() != nil && s.refusals.Any() {
 		return s.refusals.standIn(value.Type), nil
 	}
 	return value, b.Err()

@@ -6,7 +6,7 @@ import (
 
 // tap shows the outputs of n, which has been translated, to the taps that wait for them.
 func (s *scope) tap(n *graph.Node) error {
-	if len(s.taps) == 0 || s.optional || s.refusals.any() {
+	if len(s.taps) == 0 || s.optional || s.refusals.Any() {
 		return nil
 	}
 	outputs := s.outcomes[n].outputs

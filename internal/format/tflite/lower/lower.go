@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
@@ -23,7 +24,7 @@ type Signature struct {
 
 // Model returns a file with a subgraph for each signature, in that order. Init may be nil. It runs
 // now, and the file starts from what it leaves. No module is changed, but the result may point
-// into their constants. If ops have no builtin, the error is an Unsupported.
+// into their constants. If ops have no builtin, the error is a format.Unwritable.
 func Model(ctx context.Context, signatures []Signature, init *ir.Module) (_ *graph.Model, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -50,8 +51,8 @@ func Model(ctx context.Context, signatures []Signature, init *ir.Module) (_ *gra
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case len(f.refusals) > 0:
-		return nil, f.refusals
+	case f.refusals.Any():
+		return nil, format.Unwritable{Format: "a .tflite file", Ops: f.refusals.Ops}
 	}
 	return f.model, nil
 }
@@ -61,7 +62,7 @@ type file struct {
 	ctx       context.Context
 	model     *graph.Model
 	resources *resources
-	refusals  Unsupported
+	refusals  format.Refusals
 
 	initializer int             // The subgraph that fills variables and tables, or 0 while there is none.
 	stored      map[string]bool // The variables that it fills.

@@ -169,12 +169,12 @@ func TestRefusalsComeAtOnce(t *testing.T) {
 		return "a" %a
 	}`)
 	_, err := Model(t.Context(), []Signature{{"first", first}, {"second", second}}, nil)
-	want := Unsupported{
+	want := format.UnsupportedOps{
 		{Name: "lgamma", Nodes: []string{"outer", "inner", "elsewhere"}},
 		{Name: "digamma", Nodes: []string{"middle"}},
 		{Name: "mul", Reason: "LiteRT does not run it on float64", Nodes: []string{"square"}},
 	}
-	if got, _ := errors.AsType[Unsupported](err); !reflect.DeepEqual(got, want) || !errors.Is(err, fault.ErrUnsupported) {
+	if got, _ := errors.AsType[format.Unwritable](err); !reflect.DeepEqual(got.Ops, want) || !errors.Is(err, fault.ErrUnsupported) {
 		t.Errorf("got %v\nwant %v", err, want)
 	}
 }

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -55,7 +56,7 @@ func (n *node) swappedIf(swaps bool, x *ir.Value) *ir.Value {
 }
 
 func (n *node) swapWithLast(x *ir.Value, axis int) *ir.Value {
-	order, last := upTo(x.Type.Rank()), x.Type.Rank()-1
+	order, last := intmath.Series(0, x.Type.Rank()), x.Type.Rank()-1
 	if axis == last {
 		return x
 	}
@@ -132,7 +133,7 @@ func (n *node) arranged(t term, labels []rune) *ir.Value {
 	for _, label := range slices.Concat(labels, among(t.labels, labels, false)) {
 		order = append(order, slices.Index(t.labels, label))
 	}
-	return n.Reduce(ops.ReduceSum, n.Transpose(t.value, order...), n.Ints(upTo(len(order))[len(labels):]...), false)
+	return n.Reduce(ops.ReduceSum, n.Transpose(t.value, order...), n.Ints(intmath.Series(0, len(order))[len(labels):]...), false)
 }
 
 // asMatrices returns t as [batch..., rows, depth], and the sizes that its rows are made of.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -46,29 +47,13 @@ var (
 func operandsOf(op *ir.Op) []int {
 	switch {
 	case op.Code == ops.Concat || op.Code == ops.Select:
-		return upTo(len(op.Args))[1:]
+		return intmath.Series(0, len(op.Args))[1:]
 	case op.Code == ops.Pad:
 		return []int{0, 2}
 	case op.Code == ops.Range || op.Code == ops.BroadcastShape || ops.Lookup(op.Code).Elementwise:
-		return upTo(len(op.Args))
+		return intmath.Series(0, len(op.Args))
 	}
 	return []int{0}
-}
-
-func upTo(count int) []int {
-	ints := make([]int, count)
-	for i := range ints {
-		ints[i] = i
-	}
-	return ints
-}
-
-func pick[T any](all []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = all[position]
-	}
-	return picked
 }
 
 // narrow returns the int64s of x as int32s with no cast of x itself, or nil.
@@ -90,7 +75,7 @@ func (n *node) recomputeNarrow(op *ir.Op) *ir.Value {
 	case !isShapeLike(op.Result().Type) && !n.fits(fitQuestion{op.Result(), true}):
 		return nil
 	case slices.Contains(wrapping, op.Code), slices.Contains(moving, op.Code),
-		slices.Contains(choosing, op.Code) && n.allFit(pick(op.Args, operandsOf(op))):
+		slices.Contains(choosing, op.Code) && n.allFit(intmath.Pick(op.Args, operandsOf(op))):
 		args := slices.Clone(op.Args)
 		for _, i := range operandsOf(op) {
 			args[i] = n.index(args[i])
@@ -143,7 +128,7 @@ func (l *lowering) findFit(q fitQuestion) bool {
 		return true
 	case op.Code == ops.Cast || slices.Contains(slices.Concat(wrapping, choosing, moving), op.Code):
 		sizesOnly := q.sizesOnly || slices.Contains(wrapping, op.Code)
-		return !slices.ContainsFunc(pick(op.Args, operandsOf(op)), func(operand *ir.Value) bool { return !l.fits(fitQuestion{operand, sizesOnly}) })
+		return !slices.ContainsFunc(intmath.Pick(op.Args, operandsOf(op)), func(operand *ir.Value) bool { return !l.fits(fitQuestion{operand, sizesOnly}) })
 	}
 	return false
 }

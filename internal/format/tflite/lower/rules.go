@@ -94,7 +94,7 @@ func (l *lowering) apply(op *ir.Op, owner *scope) []*ir.Op {
 	n := l.nodeFor(op, owner)
 	answers := n.answer()
 	if err := n.Err(); err != nil {
-		l.refusals.add(op, err.Error())
+		l.refusals.Add(string(op.Code), err.Error(), op.Source)
 		n.Region.Ops = nil
 		answers = n.append(&ir.Op{Code: refused, Args: op.Args}, ir.Types(op.Results))
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -139,7 +140,7 @@ func updateSlice(n *node) *ir.Value {
 		return x
 	}
 	if extra := value.Type.Rank() - places.Type.Rank(); extra > 0 && !places.Type.Unranked {
-		value = n.Squeeze(value, upTo(extra)...)
+		value = n.Squeeze(value, intmath.Series(0, extra)...)
 	}
 	return n.overwrittenAt(x, places, n.Broadcast(value, n.ShapeOf(places)))
 }
@@ -151,7 +152,7 @@ func (n *node) diagonalPlaces(x, band *ir.Value) *ir.Value {
 		return n.refuseComputed("the band and the shape of the matrices")
 	}
 	area, none := sides[0]*sides[1], n.Scalar(tensor.Int32, -1)
-	matrix := n.Tensor(integers(ir.Static(tensor.Int32, sides...), upTo(area)))
+	matrix := n.Tensor(integers(ir.Static(tensor.Int32, sides...), intmath.Series(0, area)))
 	inMatrix := n.Op(ops.Diagonals, n.attrs, matrix, band, none)
 	batch := n.Head(n.ShapeOf(x), n.Ints(-2))
 	starts := n.index(n.Reshape(n.Mul(n.Range(n.Int(0), n.product(batch)), n.Int(area)), batch))

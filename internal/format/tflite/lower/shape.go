@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -57,7 +58,7 @@ func transpose(n *node) *ir.Value {
 	case !known:
 		return n.refuseComputed("the order of so many axes")
 	}
-	shape, now := n.ShapeOf(x), upTo(len(order))
+	shape, now := n.ShapeOf(x), intmath.Series(0, len(order))
 	count := func(axes []int) *ir.Value { return n.product(n.Gather(shape, n.Ints(axes...), 0)) }
 	for to, axis := range order { // Each axis moves to its place past those between.
 		if from := slices.Index(now, axis); from != to {

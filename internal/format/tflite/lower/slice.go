@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -109,7 +110,7 @@ func stridedSlice(n *node) *ir.Value {
 	}
 	index := spreadIndex(n.attrs, length, x.Type.Rank())
 	for i, whole := range []int{0, 0, 1} {
-		if !slices.Equal(index.entries, upTo(length)) {
+		if !slices.Equal(index.entries, intmath.Series(0, length)) {
 			lists[i] = n.Gather(n.Concat(0, lists[i], n.int32s(whole)), n.Ints(index.entries...), 0)
 		}
 	}

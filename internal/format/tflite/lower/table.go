@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -66,7 +67,7 @@ func findInTable(n *node) *ir.Value {
 	case len(item) == 0 && (from == tensor.String && to == tensor.Int64 || from == tensor.Int64 && to == tensor.String):
 		return n.findInHashTable(t, t.values, keys, fallback)
 	case from == tensor.String:
-		rows = n.findInHashTable(t, integers(ir.Static(tensor.Int64, count), upTo(count)), keys, n.Int(count))
+		rows = n.findInHashTable(t, integers(ir.Static(tensor.Int64, count), intmath.Series(0, count)), keys, n.Int(count))
 	default:
 		rows = n.findByOrder(n.Tensor(t.keys), keys)
 	}
