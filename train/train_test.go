@@ -295,15 +295,16 @@ func TestShufflingFollowsTheSeedAndUsesEachSampleOnce(t *testing.T) {
 
 func TestPlainSGDTouchesOnlyTheRowsUsed(t *testing.T) {
 	const rows = 20_000
-	m := openText(t, `func @main(%ids "ids": int32[n]) {
-  %table = variable {name = "table", types = [float32[20000]], initial = float32[20000](0`+strings.Repeat(", 0", rows-1)+`)}
+	text := `func @main(%ids "ids": int32[n]) {
+  %table = variable {name = "table", types = [float32[20000]], initial = float32[20000](0` + strings.Repeat(", 0", rows-1) + `)}
   %all = read_variable %table {dtype = float32}
   %axis = const int32[](0)
   %y = gather %all, %ids, %axis
   return "y" %y
-}`)
+}`
 	inputs, labels := skerry.Tensors{"ids": tensor.Of([]int32{2, 0, 2, 2})}, tensor.Of([]float32{1, 1, 1, 1})
 	for limit, want := range map[float64][]float32{0: {0.25, 0, 0.75}, 0.5: {0.25, 0, 0.5}} {
+		m := openText(t, text)
 		signature := must(m.NewStream().Signature(t.Context(), ""))
 		trainer := must(train.New(t.Context(), signature, train.MeanAbsoluteError(), train.SGD(1, 0), train.ClipValue(limit)))
 		must(trainer.Step(exec.WithProfile(t.Context(), func(step exec.StepTiming) {
@@ -312,8 +313,8 @@ func TestPlainSGDTouchesOnlyTheRowsUsed(t *testing.T) {
 			}
 		}), inputs, labels))
 		wantFloats(t, tensor.Of(floats(variable(t, signature, "table"))[:3]), want...)
-		if memory := m.Stats().Memory(); memory > rows {
-			t.Errorf("a step needs %d bytes", memory)
+		if memory := m.Stats().Memory() - 4*rows; memory > rows {
+			t.Errorf("a step needs %d bytes besides the stream's table", memory)
 		}
 	}
 }

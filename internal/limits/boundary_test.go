@@ -5,6 +5,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +19,8 @@ import (
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/passes"
+	"github.com/skerry-ml/skerry/internal/targets"
+	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -80,6 +85,37 @@ func repeated(count int, text string) string {
 		all.WriteString(strings.ReplaceAll(strings.ReplaceAll(text, "#", strconv.Itoa(i)), "+", strconv.Itoa(i+1)))
 	}
 	return all.String()
+}
+
+func TestLimitOnSettings(t *testing.T) {
+	boundary{"a target", limits.SettingsBytes, 1, func(t *testing.T, n int) error {
+		const text = `{"name": "board", "ops": ["*"], "giga_ops_per_second": {"*": 1}, "gigabytes_per_second": 1}`
+		path := filepath.Join(t.TempDir(), "board.json")
+		if err := os.WriteFile(path, []byte(text+strings.Repeat(" ", n-len(text))), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		_, err := targets.Load([]string{path})
+		return err
+	}}.test(t)
+}
+
+func TestLimitOnPipes(t *testing.T) {
+	if !*large || runtime.GOOS == "windows" {
+		t.Skip("it takes -large, and /dev/fd")
+	}
+	boundary{"zeros", limits.StreamBytes, 1, func(t *testing.T, n int) error {
+		r, w, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer r.Close()
+		go func() {
+			_, _ = w.Write(make([]byte, n)) // It fails once the reader gives up.
+			w.Close()
+		}()
+		_, err = userfile.Read(fmt.Sprint("/dev/fd/", r.Fd()))
+		return err
+	}}.test(t)
 }
 
 func TestLimitsOfGraphs(t *testing.T) {
