@@ -43,7 +43,7 @@ func (c *testCase) test(t *testing.T) {
 	}
 }
 
-func verifyPasses(config *engine.Config) { config.Passes.Verify = true }
+var verifyPasses = engine.Option(func(config *engine.Config) { config.Passes.Verify = true })
 
 func (c *testCase) check(ctx context.Context, name, device string) error {
 	model, err := skerry.OpenFS(ctx, c.files, name, skerry.Device(device), verifyPasses)

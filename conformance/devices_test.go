@@ -63,13 +63,13 @@ func TestOnShards(t *testing.T) {
 
 // shardedBy splits the last axes of each input that has so many.
 func (r run) shardedBy(last []int) skerry.Option {
-	return func(config *engine.Config) {
+	return engine.Option(func(config *engine.Config) {
 		for name, input := range r.Inputs {
 			if whole := len(input.Shape()) - len(last); whole >= 0 {
 				config.Shard(name, append(slices.Repeat([]int{1}, whole), last...))
 			}
 		}
-	}
+	})
 }
 
 func (c *testCase) answersOn(t *testing.T, name string, devices skerry.Option) error {

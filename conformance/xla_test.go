@@ -64,7 +64,7 @@ func (c *testCase) checkInXLA(ctx context.Context, client *jaxlib) error {
 	if c.Runs[0].Cotangents != nil {
 		return c.checkGradients(ctx, c.Models[0], config, c.Runs[0])
 	}
-	model, err := skerry.OpenFS(ctx, c.files, c.Models[0], func(c *engine.Config) { *c = config })
+	model, err := skerry.OpenFS(ctx, c.files, c.Models[0], engine.Option(func(c *engine.Config) { *c = config }))
 	if err != nil {
 		return c.judge(c.Runs[0], nil, err)
 	}
