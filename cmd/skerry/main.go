@@ -45,6 +45,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	results := &checkedWriter{w: stdout}
 	root.SetOut(results)
 	root.SetErr(stderr)
+	addCompletions(root)
 
 	command, err := root.ExecuteContextC(ctx)
 	if err = results.explain(err); err == nil {

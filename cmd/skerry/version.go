@@ -11,9 +11,6 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 )
 
-// release is set by the linker in a release's build.
-var release string
-
 // A build says how the command was made, and what it makes of this machine.
 type build struct {
 	Version        string `json:"version"`
@@ -31,7 +28,7 @@ func describeBuild(info *debug.BuildInfo) build {
 		settings[setting.Key] = setting.Value
 	}
 	return build{
-		Version: cmp.Or(release, info.Main.Version, "(devel)"), Commit: settings["vcs.revision"], Go: runtime.Version(),
+		Version: cmp.Or(info.Main.Version, "(devel)"), Commit: settings["vcs.revision"], Go: runtime.Version(),
 		Platform: runtime.GOOS + "/" + runtime.GOARCH, InstructionSet: simd.Available()[0].Name, Tags: settings["-tags"],
 	}
 }
