@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/memory"
 )
@@ -69,4 +68,4 @@ func layOut(buffers []*buffer) int {
 }
 
 // withSlack leaves room after some bytes for the rest of a word, or the address of an empty buffer.
-func withSlack(bytes int) int { return (intmath.CeilDiv(bytes, cacheLine) + 1) * cacheLine }
+func withSlack(bytes int) int { return memory.Sum(memory.Aligned(bytes), cacheLine) }

@@ -20,8 +20,8 @@ type walker interface {
 func (l *lowering) checkBounds(s *step) {
 	check := func(views []view) {
 		for _, v := range views {
-			if !v.isInside() && l.outOfBounds == nil {
-				l.outOfBounds = s.blame(fmt.Errorf("%w: %s would reach %v at strides %v from byte %d, in a buffer of %d bytes",
+			if !v.isInside() && l.failure == nil {
+				l.failure = s.blame(fmt.Errorf("%w: %s would reach %v at strides %v from byte %d, in a buffer of %d bytes",
 					fault.ErrInternal, s.kernel, v.shape, v.strides, v.offset, v.buffer.bytes))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
 )
 
 // An executable is a compiled island.
@@ -88,8 +89,8 @@ func (s *step) timing(elapsed time.Duration) exec.StepTiming {
 
 // link lays the arena out and loads the constants, which is where a model's loading time goes.
 func (l *lowering) link(ctx context.Context) (exec.Executable, error) {
-	if l.outOfBounds != nil {
-		return nil, l.outOfBounds
+	if l.failure != nil {
+		return nil, l.failure
 	}
 	l.chain()
 	l.arenaSize = layOut(l.buffers)
@@ -128,7 +129,7 @@ func (e *executable) bufferOfConstant(i int) *buffer {
 	return e.outside[len(e.outside)-len(e.constants)+i]
 }
 
-func (e *executable) ArenaSize() int { return e.arenaSize + e.scratchSize }
+func (e *executable) ArenaSize() int { return memory.Sum(e.arenaSize, e.scratchSize) }
 
 func (e *executable) Bind(arena []byte) exec.Runner {
 	r := &runner{executable: e, addresses: make([]unsafe.Pointer, 1+len(e.outside))}

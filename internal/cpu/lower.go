@@ -5,8 +5,9 @@ import (
 	"time"
 
 	"github.com/skerry-ml/skerry/internal/cpu/formula"
-	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
+	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
@@ -27,7 +28,7 @@ type lowering struct {
 	loaders     []func() (loaded, error)
 	packs       int      // How many of the loaders have real work to do.
 	current     []*ir.Op // The ops that new steps stand for.
-	outOfBounds error
+	failure     error    // The first, for link to return.
 
 	// For the latest draft.
 	builder formula.Builder
@@ -177,7 +178,11 @@ func viewOf(b *buffer, t ir.Type) view { return denseView(b, t.DType.Size(), t.S
 
 // allocate returns new dense memory in the arena.
 func (l *lowering) allocate(size int, shape ...int) view {
-	b := &buffer{bytes: size * intmath.Product(shape), first: -1}
+	bytes, ok := limits.Product(append([]int{size}, shape...)...)
+	if !ok && l.failure == nil { // A padded or widened copy is larger than its value.
+		l.failure = memory.ErrOverflow
+	}
+	b := &buffer{bytes: bytes, first: -1}
 	l.buffers = append(l.buffers, b)
 	return denseView(b, size, shape)
 }

@@ -33,10 +33,10 @@ type destination struct {
 }
 
 func (b planner) islandAction(op *ir.Op) (action, error) {
-	a, limit := &islandAction{device: op.Attrs.Int(coreAttr)}, b.program.executor.budget.Limit()
+	a, limit := &islandAction{device: op.Attrs.Int(coreAttr)}, min(b.program.executor.budget.Limit(), math.MaxInt/2)
 	for v := range op.Regions[0].Values() { // A device's tables grow with its values, so check before it makes them.
 		size, ok := v.Type.Count().Mul(ir.Size(v.Type.ElementSize())).Int()
-		if v.Def != nil && v.Constant == nil && (!ok || int64(size) > min(limit, math.MaxInt/2)) {
+		if v.Def != nil && v.Constant == nil && (!ok || int64(size) > limit) {
 			return nil, fault.Limit("a value of %v is over the limit of %d bytes of memory", v.Type, limit)
 		}
 	}

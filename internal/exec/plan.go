@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
@@ -27,7 +28,7 @@ type plan struct {
 // them an island's working memory.
 type zone struct{ start, passingSize, workingSize int }
 
-func (z zone) end() int { return z.start + z.passingSize + z.workingSize }
+func (z zone) end() int { return memory.Sum(z.start, z.passingSize, z.workingSize) }
 
 func (p *plan) arenaSize() int {
 	if len(p.zones) == 0 {
@@ -82,6 +83,9 @@ func (p *Program) planRegion(ctx context.Context, r *ir.Region, captures []*ir.V
 	b.plan.outputs = b.slots(r.Results)
 	b.plan.markDead()
 	b.plan.placeIslandResults()
+	if b.plan.arenaSize() == memory.Overflow {
+		return nil, memory.ErrOverflow
+	}
 	if len(b.plan.zones) > 1 {
 		b.plan.flow = newFlow(b.plan)
 	}

@@ -3,8 +3,10 @@ package memory
 import (
 	"math"
 	"runtime"
+	"strconv"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/platform"
 )
 
 // largeSize is that of an allocation beside which a garbage collection costs little.
@@ -28,13 +30,36 @@ func makeRoom(size, used int64) error {
 	if uint64(used) > available()/4 {
 		runtime.GC()
 	}
-	if processLimit() >= math.MaxInt64 || size > math.MaxInt-2*largeSize {
-		return nil
+	if !hasRoom(Sum(int(size), 2*largeSize)) { // The heap grows in steps.
+		return fault.Limit("the run needs %d more bytes of memory, which this process's address space or its limits do not leave: use smaller inputs", size)
 	}
-	trial, err := Allocate(int(size) + 2*largeSize) // The heap grows in steps. No page is touched.
-	if err != nil {
-		return fault.Limit("the run needs %d more bytes of memory, which the limits on this process do not leave: use smaller inputs, or raise them", size)
-	}
-	trial.Free()
 	return nil
+}
+
+func hasRoom(size int) bool {
+	switch {
+	case runtime.GOARCH == "wasm":
+		return heapHasRoom(size)
+	case strconv.IntSize == 64 && processLimit() >= math.MaxInt64:
+		return true
+	}
+	trial, err := Allocate(size) // No page is touched.
+	if err == nil {
+		trial.Free()
+	}
+	return err == nil
+}
+
+// heapHasRoom is for platforms where all memory is on the heap, so that no system can be asked.
+func heapHasRoom(size int) bool {
+	fits := func() bool {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc+uint64(size) <= platform.MaxBytes
+	}
+	if fits() {
+		return true
+	}
+	runtime.GC()
+	return fits()
 }

@@ -2,9 +2,6 @@ package memory
 
 import "slices"
 
-// alignment is that of a cache line, and of the widest vector.
-const alignment = 64
-
 // A Layout places buffers in an arena. Take and Give them in the order of their births and deaths,
 // and those that never live together will share bytes. The zero Layout is empty.
 type Layout struct {
@@ -14,7 +11,7 @@ type Layout struct {
 
 type gap struct{ start, end int }
 
-// Size returns the bytes that the arena needs, a multiple of 64.
+// Size returns the bytes that the arena needs, a multiple of 64. If it is Overflow, the offsets mean nothing.
 func (l *Layout) Size() int { return l.size }
 
 // Take returns the offset, a multiple of 64, of the first free place that holds size bytes.
@@ -22,12 +19,14 @@ func (l *Layout) Take(size int) int {
 	size = Aligned(size)
 	i := slices.IndexFunc(l.gaps, func(g gap) bool { return g.end-g.start >= size || g.end == l.size })
 	if i < 0 {
-		l.size += size
-		return l.size - size
+		offset := l.size
+		l.size = Sum(offset, size)
+		return offset
 	}
 	offset := l.gaps[i].start
-	if l.gaps[i].start += size; l.gaps[i].start >= l.gaps[i].end {
-		l.gaps, l.size = slices.Delete(l.gaps, i, i+1), max(l.size, offset+size)
+	end := Sum(offset, size)
+	if l.gaps[i].start = end; end >= l.gaps[i].end {
+		l.gaps, l.size = slices.Delete(l.gaps, i, i+1), max(l.size, end)
 	}
 	return offset
 }
@@ -37,7 +36,7 @@ func (l *Layout) Give(offset, size int) {
 	if size == 0 {
 		return
 	}
-	freed := gap{offset, offset + Aligned(size)}
+	freed := gap{offset, Sum(offset, Aligned(size))}
 	first, _ := slices.BinarySearchFunc(l.gaps, offset, func(g gap, offset int) int { return g.end - offset })
 	last := first
 	for ; last < len(l.gaps) && l.gaps[last].start <= freed.end; last++ {
@@ -45,6 +44,3 @@ func (l *Layout) Give(offset, size int) {
 	}
 	l.gaps = slices.Replace(l.gaps, first, last, freed)
 }
-
-// Aligned rounds a size up to a multiple of 64.
-func Aligned(size int) int { return (size + alignment - 1) / alignment * alignment }

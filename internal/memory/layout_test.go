@@ -37,3 +37,20 @@ func TestLiveBuffersNeverOverlap(t *testing.T) {
 		}
 	})
 }
+
+func TestALayoutNeverWrapsAround(t *testing.T) {
+	const large = Overflow / 5 * 2
+	for name, sizes := range map[string][]int{
+		"negative": {large, large, large}, "small": {large, large, large, large, large, 1 << 10}, "by alignment": {Overflow - 1},
+	} {
+		var layout Layout
+		layout.Give(layout.Take(1), 1) // The first buffer extends a gap.
+		for _, size := range sizes {
+			layout.Take(size)
+		}
+		layout.Give(layout.Take(large), large)
+		if layout.Take(1); layout.Size() != Overflow {
+			t.Errorf("%s: the size is %d", name, layout.Size())
+		}
+	}
+}

@@ -5,7 +5,6 @@ package memory
 import (
 	"os"
 
-	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/platform"
 )
 
@@ -17,7 +16,7 @@ func Map(file *os.File) (*Block, error) {
 		return nil, err
 	}
 	if info.Size() > platform.MaxBytes {
-		return nil, fault.Limit("%s is too large for this platform's address space", file.Name())
+		return nil, unaddressable(info.Size())
 	}
 	return Read(file, int(info.Size()))
 }

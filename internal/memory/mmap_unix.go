@@ -3,6 +3,7 @@
 package memory
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -20,6 +21,9 @@ func Allocate(size int) (*Block, error) {
 	slack := 1
 	if size >= hugePage {
 		slack = hugePage
+	}
+	if Sum(size, slack) == Overflow {
+		return nil, unaddressable(int64(size))
 	}
 	mapping, err := unix.Mmap(-1, 0, size+slack, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
@@ -41,9 +45,12 @@ func Map(file *os.File) (*Block, error) {
 	case info.Size() == 0:
 		return newBlock(nil, func() {}), nil
 	case info.Size() > math.MaxInt:
-		return nil, fault.Limit("%s is too large for this platform's address space", file.Name())
+		return nil, unaddressable(info.Size())
 	}
 	mapping, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	if errors.Is(err, unix.ENOMEM) {
+		return nil, unaddressable(info.Size())
+	}
 	if err != nil {
 		return nil, fmt.Errorf("map %s: %w", file.Name(), err)
 	}
