@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run the code blocks of the README and docs/, and check the commands, paths and links in their text.
+"""Run the code blocks of the manual, and check the commands, paths and links in their text.
 
 docs/testing.md describes the markers that a block may have.
 """
@@ -15,8 +15,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from snippets.commands import check_commands, check_script
-from snippets.golang import build_snippets
+from snippets.commands import check_commands, check_runner
+from snippets.golang import build_snippets, check_names
 from snippets.pages import ROOT, Block, Fault, Page, Span, check_link, check_quote, read_page
 from snippets.session import Session, transcript
 
@@ -54,7 +54,7 @@ def check_marker(block: Block, later: list[Block], skerry: Path) -> None:
         case "from", True:
             check_quote(block)
         case "run by", True:
-            check_script(block.argument.split())
+            check_runner(block.argument.split(), block.text)
             check_unrun(block, skerry)
         case "not run", True:
             check_unrun(block, skerry)
@@ -70,6 +70,7 @@ def check_text(page: Page, skerry: Path) -> Findings:
     for span in page.spans:
         with findings.at(span):
             check_commands(span.text, skerry)
+            check_names(span.text)
     for index, block in enumerate(page.blocks):
         with findings.at(block):
             check_marker(block, page.blocks[index + 1 :], skerry)
@@ -98,9 +99,10 @@ def check_pages(pages: list[Page], skerry: Path) -> list[list[str]]:
         return list(pool.map(lambda page: check_text(page, skerry) + run_blocks(page, skerry, program), pages))
 
 
-def unlinked(pages: list[Page]) -> list[str]:
-    linked = {(page.path.parent / link.text.partition("#")[0]).resolve() for page in pages for link in page.links}
-    return [f"no page links to {page.path.name}" for page in pages if page.path not in linked | {ROOT / "README.md"}]
+def unlisted(pages: list[Page]) -> list[str]:
+    readme = read_page(ROOT / "README.md")
+    listed = {readme.path, *(ROOT / link.text for link in readme.links)}
+    return [f"the README does not list {page.path.name}" for page in pages if page.path not in listed]
 
 
 def missed(page: Page, findings: list[str]) -> list[str]:
@@ -124,7 +126,7 @@ def main() -> None:
     parser.add_argument("pages", nargs="*", type=Path, help="all by default")
     parser.add_argument("--skerry", required=True, type=lambda text: Path(text).resolve(), metavar="PATH")
     arguments = parser.parse_args()
-    pages = [read_page(path) for path in arguments.pages or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]]
+    pages = [read_page(path) for path in arguments.pages or sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
     mistakes = [] if arguments.pages else [read_page(path) for path in sorted(MISTAKES.glob("*.md"))]
 
     try:
@@ -134,7 +136,7 @@ def main() -> None:
     findings = [finding for result in results[: len(pages)] for finding in result]
     for page, result in zip(mistakes, results[len(pages) :], strict=True):
         findings += missed(page, result)
-    findings += [] if arguments.pages else unlinked(pages)
+    findings += [] if arguments.pages else unlisted(pages)
 
     for name, count in collections.Counter(fate(block) for page in pages for block in page.blocks).most_common():
         print(f"{count:4} {name}")

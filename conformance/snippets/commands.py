@@ -66,13 +66,17 @@ def subcommands(skerry: Path) -> list[str]:
     return re.findall(r"^  (\w+)", listing, re.MULTILINE)
 
 
+def flags_of(skerry: Path, command: list[str]) -> list[str]:
+    listing = output_of(str(skerry), *command, "--help").partition("Flags:")[2]
+    return [flag for names in re.findall(r"^ +((?:-\w, )?--[\w-]+)", listing, re.MULTILINE) for flag in names.split(", ")]
+
+
 def check_skerry(arguments: list[str], skerry: Path) -> None:
     command = [word for word in arguments[:1] if word.islower() and not word.startswith("-")]
     if command and command[0] not in subcommands(skerry):
         raise Fault(f"skerry has no command {command[0]}")
-    known = FLAG.findall(output_of(str(skerry), *command, "--help").partition("Flags:")[2])
     for flag in flags_in(arguments):
-        if flag not in known:
+        if flag not in flags_of(skerry, command):
             raise Fault(f"{' '.join(['skerry', *command])} has no flag {flag}")
 
 
@@ -95,6 +99,16 @@ def check_script(words: list[str]) -> None:
         for word in words[1:]:
             if word.islower() and word.isidentifier() and word not in steps:
                 raise Fault(f"{words[0]} has no step {word}")
+
+
+def check_runner(runner: list[str], text: str) -> None:
+    """The script that is said to run a block names each of the block's own scripts."""
+    check_script(runner)
+    source = (ROOT / runner[0]).read_text(encoding="utf-8")
+    for words in commands_in(text):
+        script = next((word for word in words if word not in ("python", "go", "run")), "")
+        if IN_CHECKOUT.fullmatch(script) and script != runner[0] and script not in source:
+            raise Fault(f"{runner[0]} does not run {script}")
 
 
 def check_go_test(words: list[str]) -> None:

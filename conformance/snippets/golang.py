@@ -8,6 +8,7 @@ from snippets.commands import output_of
 from snippets.pages import ROOT, Block, Fault
 
 MODULE = "github.com/skerry-ml/skerry"
+PACKAGES = {"skerry": MODULE} | {name: f"{MODULE}/{name}" for name in ("convert", "pjrt", "serve", "tensor", "train")}
 NOT_CODE = re.compile(r'//.*|"(?:\\.|[^"\\\n])*"|`[^`]*`')
 
 SNIPPET = """package snippet
@@ -45,8 +46,17 @@ def make_module(folder: Path) -> None:
 def importable() -> dict[str, str]:
     """Map the name of each package that a snippet may use to its path. Of namesakes, the shortest path wins."""
     standard = [path for path in output_of("go", "list", "std").split() if not re.search("internal|vendor", path)]
-    public = [MODULE, *(f"{MODULE}/{name}" for name in ("convert", "pjrt", "serve", "tensor", "train")), "google.golang.org/grpc"]
-    return {path.rpartition("/")[2]: path for path in [*sorted(standard, key=len, reverse=True), *public]}
+    by_name = {path.rpartition("/")[2]: path for path in sorted(standard, key=len, reverse=True)}
+    return by_name | PACKAGES | {"grpc": "google.golang.org/grpc"}
+
+
+def check_names(text: str) -> None:
+    """Each name such as skerry.Open is one that the package exports."""
+    for package, name in re.findall(rf"(?<![\w./])({'|'.join(PACKAGES)})\.([A-Z]\w*)", text):
+        if not re.search(
+            rf"^(func |type |const |var |\t){name}\b", output_of("go", "doc", "-C", str(ROOT), "-all", PACKAGES[package]), re.M
+        ):
+            raise Fault(f"the package {package} has no {name}")
 
 
 def build_snippets(blocks: list[Block], folder: Path) -> Path:

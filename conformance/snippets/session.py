@@ -13,7 +13,6 @@ import sys
 from pathlib import Path
 
 from serving_process import free_ports
-
 from snippets.commands import output_of
 from snippets.golang import make_module
 from snippets.pages import ROOT, Block, Fault
@@ -113,15 +112,19 @@ class Session:
         path.write_text(text, encoding="utf-8")
         print(path, file=process.stdin, flush=True)
         is_in_time = bool(select.select([process.stdout], [], [], BLOCK_SECONDS)[0])
-        output = path.with_suffix(".out").read_text(encoding="utf-8", errors="replace")
-        if not is_in_time or not process.stdout.readline():
-            raise Fault(f"{'it failed' if is_in_time else 'it did not end'}:\n{output}")
-        return output
+        if not is_in_time:  # The cause may be what a server has said, in an earlier step.
+            raise Fault("it did not end. So far the page has printed:\n" + "".join(map(self.output, range(1, self.steps + 1))))
+        if not process.stdout.readline():
+            raise Fault(f"it failed:\n{self.output(self.steps)}")
+        return self.output(self.steps)
+
+    def output(self, step: int) -> str:
+        return (self.folder / f"step-{step}.out").read_text(encoding="utf-8", errors="replace")
 
 
 def copy_checkout(clone: Path) -> None:
     for name in output_of("git", "-C", str(ROOT), "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
-        if (ROOT / name).is_file() and not name.endswith((".go", ".tar.gz", "go.sum")):
+        if (ROOT / name).is_file() and not name.endswith((".go", "go.sum")):
             (clone / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, clone / name)
 
