@@ -3,6 +3,7 @@
 package main
 
 import (
+	"github.com/skerry-ml/skerry"
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/pjrt"
 )
@@ -10,6 +11,6 @@ import (
 // offerGPU makes the device gpu known to a configuration, without choosing it.
 func offerGPU(config *engine.Config, precision string) {
 	chosen := config.Device
-	pjrt.GPU(pjrt.Precision(precision))(config)
+	engine.Apply(config, []skerry.Option{pjrt.GPU(pjrt.Precision(precision))})
 	config.Device = chosen
 }
