@@ -181,6 +181,7 @@ func TestServeExplainsBadSettings(t *testing.T) {
 	} {
 		wantFailure(t, exitBadUsage, message, append([]string{"serve", "--host=127.0.0.1"}, strings.Fields(line)...)...)
 	}
+	wantFailure(t, exitBadUsage, "write / in paths", "serve", "--print-config", "--config", tempFile(t, "settings", `model_base_path: "D:\tf\ranker"`))
 	for _, c := range []struct{ flag, text, message string }{
 		{"model_config_file", "model_config_list {\n config { nam: 'a' } }", "(line 2:11): unknown field: nam"},
 		{"model_config_file", `model_config_list { config { name: "a" base_path: "a" } }`, "absolute path"},

@@ -137,6 +137,7 @@ func TestWhatIsNoModel(t *testing.T) {
 		{file("model.pb", graph[:len(graph)/2]), skerry.ErrCorrupt, []string{"cut short"}},
 		{file("model.pbtxt", text[:len(text)/2]), skerry.ErrCorrupt, []string{"cut short"}},
 		{file("model.pbtxt", slices.Concat([]byte("My model\n"), text)), skerry.ErrCorrupt, []string{"line 1"}},
+		{file("model.pbtxt", bytes.Replace(text, []byte("op: "), []byte("op:\u00a0"), 1)), skerry.ErrCorrupt, []string{"line 3", "plain quotes and spaces"}},
 		{file("model.pbtxt", bytes.Replace(text, []byte("float_val"), []byte("float_vals"), 1)), skerry.ErrCorrupt, []string{"float_vals"}},
 		{file("notes.txt", []byte("isle, skerry, reef")), skerry.ErrCorrupt, []string{"not a model"}},
 	} {

@@ -32,7 +32,8 @@ func OpenGraphText(dir *folder.Folder, file folder.File, options Options) (forma
 func fromText(dir *folder.Folder, file folder.File, m proto.Message) (folder.File, error) {
 	encoded, err := pb.FromText(userfile.Text(file.Bytes), m)
 	if err != nil {
-		return file, fault.Corrupt("%s is not in TensorFlow's text format, or is cut short: %v", file.Name, err)
+		return file, fault.Corrupt("%s is not in TensorFlow's text format, or is cut short: %v; "+
+			"if it was edited, see that it is UTF-8, with plain quotes and spaces", file.Name, err)
 	}
 	return folder.File{Name: file.Name, Bytes: encoded}, dir.Drop(file)
 }

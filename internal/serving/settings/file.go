@@ -3,16 +3,21 @@ package settings
 import (
 	"fmt"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/limits"
+	"github.com/skerry-ml/skerry/internal/serving/pb"
 	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
@@ -26,7 +31,20 @@ func ReadProto(path string, m proto.Message) error {
 		return fault.Invalid(`cannot read %s: %w; write protobuf's text format, as in name: "value", `+
 			`in UTF-8, with plain quotes and spaces, and / in paths`, path, err)
 	}
-	return nil
+	if _, holdsPEM := m.(*pb.SSLConfig); holdsPEM {
+		return nil
+	}
+	return refuseEscapes(path, m)
+}
+
+// refuseEscapes fails on a Windows path such as "D:\tf\ranker", which parses, but as a tab and a carriage return.
+func refuseEscapes(path string, m proto.Message) error {
+	return protorange.Range(m.ProtoReflect(), func(values protopath.Values) error {
+		if text, ok := values.Index(-1).Value.Interface().(string); ok && strings.ContainsFunc(text, unicode.IsControl) {
+			return fault.Invalid(`cannot read %s: %q has a control character, as a backslash makes one; write / in paths`, path, text)
+		}
+		return nil
+	})
 }
 
 // ReadAs reads a file into m, and converts that. An error in either names the file.

@@ -49,6 +49,7 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 	for _, c := range []struct{ old, replacement, message string }{
 		{`"café"`, "“café”", "line 3"},
 		{"C:/models", `C:\models`, "/ in paths"},
+		{"C:/models/café", `D:\tf\ranker`, `"D:\tf\ranker" has a control character`},
 		{"é", "\xe9", "UTF-8"},
 		{"base_path", "basePath", "unknown field: basePath"},
 		{"\n}", "", "EOF"},
