@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/folder"
@@ -31,12 +30,9 @@ func (b *byteSize) Type() string   { return "SIZE" }
 func (b *byteSize) String() string { return strconv.FormatInt(int64(*b), 10) }
 
 func (b *byteSize) Set(text string) error {
-	size, err := humanize.ParseBytes(text)
-	if err != nil || size == 0 || size > math.MaxInt64 || strings.Contains(text, ",") { // It would read 1,5GB as 15GB.
-		return errors.New("write a size as 512MiB or 1.5GiB")
-	}
+	size, err := bytesize.Parse(text)
 	*b = byteSize(size)
-	return nil
+	return err
 }
 
 // shardFlag gives a configuration the values of --shard NAME=1x2x2x1.
