@@ -64,7 +64,7 @@ func (o *obstacles) problems(subject string) (problems []string) {
 }
 
 func (e *entryReport) summary() *view.Signature {
-	s := &view.Signature{Name: view.Readable(cmp.Or(e.Name, "feeds and fetches")), Problems: e.problems("It")}
+	s := &view.Signature{Name: view.Readable(cmp.Or(e.Name, "feeds and fetches")), Problems: e.problems("The signature")}
 	for _, name := range e.State {
 		s.State = append(s.State, view.Readable(name))
 	}
@@ -78,14 +78,14 @@ func (e *entryReport) summary() *view.Signature {
 
 // draw gives s what there is of e's graphs and passes.
 func (e *entryReport) draw(ctx context.Context, m *model, grapher *view.Grapher, s *view.Signature) (err error) {
-	if sketcher, ok := m.Source().(format.Sketcher); ok && (e.entry == nil || e.Name != "") {
+	if sketch, err := m.Sketch(ctx, e.Name, m.feeds, m.fetches); err != nil {
+		s.Problems = append(s.Problems, view.Readable("The file's own graph cannot be drawn: "+err.Error()))
+	} else if sketch != nil {
 		var notes view.Notes
 		for _, group := range e.Unsupported {
 			notes.Unsupported = append(notes.Unsupported, format.UnsupportedOp{Name: group.Op, Reason: group.Reason, Nodes: group.Nodes})
 		}
-		if sketch, err := sketcher.Sketch(ctx, e.Name); err != nil {
-			s.Problems = append(s.Problems, view.Readable("The file's own graph cannot be drawn: "+err.Error()))
-		} else if s.Saved, err = grapher.Graph(ctx, sketch, notes); err != nil {
+		if s.Saved, err = grapher.Graph(ctx, sketch, notes); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (e *entryReport) draw(ctx context.Context, m *model, grapher *view.Grapher,
 	}
 	e.tracePasses(ctx, m, s)
 	if running.Module != nil {
-		s.Running, err = grapher.Graph(ctx, running.Module, view.Notes{HostReasons: running.Reasons})
+		s.Running, err = grapher.Graph(ctx, running.Module, view.Notes{HostReasons: running.Reasons, Gathers: running.Gathers})
 	}
 	return cmp.Or(err, ctx.Err())
 }

@@ -14,12 +14,9 @@ import (
 
 // Subgraph imports what the fetches need, given the feeds, each spelled NAME[:DTYPE[:SHAPE]].
 func (m *Model) Subgraph(ctx context.Context, feeds, fetches []string) (*Entry, error) {
-	parsed := make([]format.Feed, len(feeds))
-	for i, feed := range feeds {
-		var err error
-		if parsed[i], err = ParseFeed(feed); err != nil {
-			return nil, err
-		}
+	parsed, err := parseFeeds(feeds)
+	if err != nil {
+		return nil, err
 	}
 	fetches = slices.Clone(m.fetchesOrDefault(fetches))
 	return m.unlisted(ctx, func(ctx context.Context, source format.Source) (*ir.Module, error) {
@@ -56,6 +53,14 @@ func (m *Model) fetchesOrDefault(fetches []string) []string {
 		names = append(names, port.Name)
 	}
 	return names
+}
+
+func parseFeeds(feeds []string) (parsed []format.Feed, err error) {
+	parsed = make([]format.Feed, len(feeds))
+	for i := 0; i < len(feeds) && err == nil; i++ {
+		parsed[i], err = ParseFeed(feeds[i])
+	}
+	return parsed, err
 }
 
 // feedPattern splits a feed. A number after the first colon is part of the name, as in "x:0".

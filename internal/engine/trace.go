@@ -3,9 +3,27 @@ package engine
 import (
 	"context"
 
+	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/passes"
 )
+
+// Sketch shows in the file's own ops what Subgraph would import, or else a signature. It returns nil
+// for a format that has no ops of its own.
+func (m *Model) Sketch(ctx context.Context, signature string, feeds, fetches []string) (*ir.Module, error) {
+	sketcher, ok := m.source.(format.Sketcher)
+	if !ok {
+		return nil, nil
+	}
+	if len(feeds)+len(fetches) == 0 {
+		return sketcher.Sketch(ctx, signature)
+	}
+	parsed, err := parseFeeds(feeds)
+	if err != nil {
+		return nil, err
+	}
+	return sketcher.SketchSubgraph(ctx, parsed, m.fetchesOrDefault(fetches))
+}
 
 // Trace takes e through its passes once more, and shows the module as imported and after each
 // pass that runs. It ends before the last stage if shapes is nil. An input that shapes leaves out has 1 for its free sizes.

@@ -14,6 +14,8 @@ type Sketcher interface {
 	// those that the file states, and its edges may form cycles, so it neither verifies nor runs.
 	// Weights are ops with no arguments and the attribute "value".
 	Sketch(ctx context.Context, signature string) (*ir.Module, error)
+	// SketchSubgraph is to Sketch as ImportSubgraph is to Import.
+	SketchSubgraph(ctx context.Context, feeds []Feed, fetches []string) (*ir.Module, error)
 }
 
 // CheckSketch fails if a sketch must stop, after so many ops and within so many calls. A function counts at every call.

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/skerry-ml/skerry/internal/ir"
 )
 
 const (
@@ -139,7 +141,7 @@ func stem(label string, from int) string {
 	return label[:from+digit+end]
 }
 
-// runs folds a long list into a shallow tree of about equal runs, cut where the fewest edges cross.
+// runs folds a long list into a shallow tree of about equal runs, cut where the fewest values cross.
 func (b *builder) runs(boxes []*box) (folded []*box) {
 	if len(boxes) <= maxChildren {
 		return boxes
@@ -170,20 +172,32 @@ func titleOf(x *box) string {
 	return title
 }
 
-// crossings counts, for each index, the edges from the boxes before it to the others.
+// crossings counts, for each index, the values that pass between the boxes before it and the others.
 func (b *builder) crossings(boxes []*box) []int {
 	position := map[*box]int{}
 	for i, x := range boxes {
 		x.walk(func(inner *box) { position[inner] = i })
 	}
-	counts := make([]int, len(boxes)+1)
+	type span struct{ first, last int }
+	spans := map[*ir.Value]span{}
 	for user, to := range position {
 		for _, arg := range user.args {
-			if from, ok := position[b.makers[b.origin(arg)]]; ok {
-				counts[min(from, to)+1]++
-				counts[max(from, to)+1]--
+			value := b.origin(arg)
+			from, within := position[b.makers[value]]
+			if !within {
+				continue
 			}
+			known, seen := spans[value]
+			if !seen {
+				known = span{from, from}
+			}
+			spans[value] = span{min(known.first, to), max(known.last, to)}
 		}
+	}
+	counts := make([]int, len(boxes)+1)
+	for _, s := range spans {
+		counts[s.first+1]++
+		counts[s.last+1]--
 	}
 	for i := 1; i < len(counts); i++ {
 		counts[i] += counts[i-1]

@@ -15,6 +15,7 @@ import (
 type Notes struct {
 	HostReasons map[*ir.Op]string
 	Unsupported format.UnsupportedOps
+	Gathers     []*ir.Op // As they were before they were divided among devices.
 }
 
 // A Grapher makes the graphs of one model, and reads each of its constants once.
@@ -38,6 +39,7 @@ type builder struct {
 	graph       Graph
 	hostReasons map[*ir.Op]string
 	unsupported map[string][]format.UnsupportedOp // By node.
+	gathers     map[[2]string]bool                // By op and node.
 	islands     int
 
 	same    map[*ir.Value]*ir.Value // An island's parameters and results are the values that they pass on.
@@ -52,12 +54,15 @@ func (g *Grapher) Graph(ctx context.Context, m *ir.Module, notes Notes) (*Graph,
 	}
 	b := &builder{
 		Grapher: g, ctx: ctx, hostReasons: notes.HostReasons, unsupported: map[string][]format.UnsupportedOp{},
-		same: map[*ir.Value]*ir.Value{}, makers: map[*ir.Value]*box{}, indices: map[*ir.Value]int{},
+		gathers: map[[2]string]bool{}, same: map[*ir.Value]*ir.Value{}, makers: map[*ir.Value]*box{}, indices: map[*ir.Value]int{},
 	}
 	for _, op := range notes.Unsupported {
 		for _, node := range op.Nodes {
 			b.unsupported[node] = append(b.unsupported[node], op)
 		}
+	}
+	for _, op := range notes.Gathers {
+		b.gathers[identityOf(op)] = true
 	}
 	root := b.function(m.Entry())
 	b.fold(root)
@@ -70,6 +75,8 @@ func (g *Grapher) Graph(ctx context.Context, m *ir.Module, notes Notes) (*Graph,
 	}
 	return &b.graph, ctx.Err()
 }
+
+func identityOf(op *ir.Op) [2]string { return [2]string{string(op.Code), op.Source} }
 
 func (b *builder) function(f *ir.Func) *box {
 	root := &box{Node: Node{Kind: kindRegion}}
@@ -107,7 +114,7 @@ func (b *builder) ops(r *ir.Region, place Node) (boxes []*box) {
 
 func (b *builder) op(op *ir.Op, place Node) *box {
 	x := b.making(Node{
-		Kind: kindOp, Op: string(op.Code), Name: op.Source, Attrs: attrsOf(op),
+		Kind: kindOp, Op: string(op.Code), Name: op.Source, Attrs: attrsOf(op), Gathers: b.gathers[identityOf(op)],
 		Island: place.Island, Device: place.Device, HostReason: b.hostReasons[op], Unsupported: b.refusalOf(op),
 	}, op.Results...)
 	x.args = op.Args

@@ -78,6 +78,25 @@ func TestOneChangeAmongManyLikeLinesStaysSmall(t *testing.T) {
 	}
 }
 
+func TestAFoldedValueTakesNoOtherConstantsLine(t *testing.T) {
+	m, history := parse(t, `func @main(%x "x": int32[]) {
+  %one = const int32[](1) from "node"
+  %negative = neg %one from "node"
+  %two = const int32[](2) from "node"
+  %y = mul %x, %two from "node"
+  return "negative" %negative, "y" %y
+}`), History{}
+	history.Record("", "import", m)
+	if _, err := passes.Run(t.Context(), m, []string{"fold"}, passes.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	history.Record("", "fold", m)
+	lines, _ := apply(nil, history.Passes[0].Edits)
+	if _, changes := apply(lines, history.Passes[1].Edits); len(changes) != 4 || strings.Contains(strings.Join(changes, ""), "(2)") {
+		t.Errorf("got %q, want only the negation and the results", changes)
+	}
+}
+
 func TestLongListsAreShortened(t *testing.T) {
 	pieces, _ := cutAtValues(`%1 = const int8[3,3]{axis 0, 0.5:0, 0.25:0, 2:0}(1, 2, 3, 4, 5, 6, 7, 8, 9) {axis = 1}`)
 	if want := ` = const int8[3,3]{axis 0, 0.5:0, 0.25:0, …}(1, 2, 3, 4, 5, 6, 7, 8, …) {axis = 1}`; pieces[1] != want {

@@ -15,7 +15,7 @@ import (
 	"strings"
 )
 
-//go:embed assets dagre
+//go:embed assets dagre/dagre.min.js dagre/LICENSE
 var files embed.FS
 
 // Write writes p as one HTML file. All that comes from the model, but for the title, lies in it as

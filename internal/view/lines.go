@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/skerry-ml/skerry/internal/ops"
 )
 
 // The printer numbers values in order, so dropping one op would change every line after it. Here each
@@ -143,7 +145,7 @@ func opAndNode(pieces []string) string {
 	code, _, _ := strings.Cut(call, " ")
 	_, node, _ := strings.Cut(call, ` from "`)
 	node, _, _ = strings.Cut(node, `" do `)
-	if code == "" {
+	if code == "" || code == string(ops.Const) { // One node has many constants, and one with other elements is another.
 		return ""
 	}
 	return code + " " + node

@@ -65,6 +65,7 @@ type Node struct {
 	Island      int     `json:"island,omitempty"` // It counts from 1.
 	Device      int     `json:"device,omitempty"`
 	Dynamic     bool    `json:"dynamic,omitempty"`
+	Gathers     bool    `json:"gathers,omitempty"` // It first gathers an operand from several devices.
 	HostReason  string  `json:"hostReason,omitempty"`
 	Unsupported string  `json:"unsupported,omitempty"` // The reason.
 	Time        float64 `json:"ms,omitempty"`

@@ -130,6 +130,13 @@ func attrsOf(op *ir.Op) (attrs []format.Fact) {
 				continue
 			}
 			text = value.Type.String()
+		case []ir.Type:
+			if name == "types" { // The results show them.
+				continue
+			}
+			text = strings.Join(spellAll(value), ", ")
+		case nil: // An empty list.
+			text = "[]"
 		case string, []string:
 			text = fmt.Sprintf("%q", value)
 		case []int:

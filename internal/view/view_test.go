@@ -120,7 +120,7 @@ func TestNoNodeHoldsTooMany(t *testing.T) {
 	}
 }
 
-func TestRunsEndWhereFewEdgesCross(t *testing.T) {
+func TestRunsEndWhereFewValuesCross(t *testing.T) {
 	m := chain(numbered("n%d", 300)...)
 	all := m.Entry().Body.Ops
 	for i := 5; i < len(all); i += 5 { // Each block of five has a shortcut.

@@ -1,16 +1,18 @@
 package tf
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
+	"github.com/skerry-ml/skerry/internal/format/tf/importer"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
-// A sketcher draws the graph of one signature. Calls are inlined, and branches and loops are regions.
+// A sketcher draws the graph of one entry point. Calls are inlined, and branches and loops are regions.
 type sketcher struct {
 	*source
 	ctx   context.Context
@@ -28,28 +30,38 @@ type drawing struct {
 
 // Sketch implements format.Sketcher.
 func (s *source) Sketch(ctx context.Context, name string) (*ir.Module, error) {
-	signature, err := s.signature(name)
+	request, err := s.requestFor(name)
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := s.ports(signature.Inputs, signature.feeds)
+	return s.sketch(ctx, request)
+}
+
+// SketchSubgraph implements format.Sketcher.
+func (s *source) SketchSubgraph(ctx context.Context, feeds []format.Feed, fetches []string) (*ir.Module, error) {
+	request, err := s.subgraph(feeds, fetches)
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := s.ports(signature.Outputs, signature.fetches)
-	if err != nil {
-		return nil, err
-	}
+	return s.sketch(ctx, request)
+}
+
+func (s *source) sketch(ctx context.Context, request importer.Request) (_ *ir.Module, err error) {
 	f, fed := &ir.Func{Name: "main", Body: &ir.Region{}}, map[graph.Output]*ir.Value{}
-	for _, port := range inputs {
+	for _, port := range request.Inputs {
 		f.Inputs, fed[port.Tensor] = append(f.Inputs, port.Name), f.Body.AddParam(port.Type)
 	}
 	var fetches []graph.Output
-	for _, port := range outputs {
+	for _, port := range request.Outputs {
 		f.Outputs, fetches = append(f.Outputs, port.Name), append(fetches, port.Tensor)
 	}
 	d := drawing{&sketcher{source: s, ctx: ctx}, f.Body, 0, fed, map[*graph.Node]*ir.Op{}}
-	f.Body.Results, err = d.draw(fetches, nil)
+	f.Body.Results, err = d.draw(fetches, request.Effects)
+	for i, result := range f.Body.Results {
+		if stated := request.Outputs[i].Type; result.Type.Unranked && stated.DType != 0 {
+			result.Type = stated
+		}
+	}
 	return &ir.Module{Funcs: []*ir.Func{f}}, err
 }
 
@@ -80,8 +92,13 @@ func (d drawing) node(n *graph.Node) error {
 		}
 		return err
 	}
+	args := d.all(n.Inputs)
+	if readsWeights(n, args) {
+		d.values[graph.Output{Node: n}] = args[0]
+		return nil
+	}
 	op := d.opOf(n)
-	op.Args = d.all(n.Inputs)
+	op.Args = args
 	op.Attrs, _ = n.Attrs() // A node whose attributes Skerry cannot read is drawn without them.
 	if strings.HasPrefix(n.Op, "Var") && len(n.Inputs) == 0 {
 		if _, saved, err := d.Resource(n); err == nil && saved != nil {
@@ -103,6 +120,14 @@ func (d drawing) node(n *graph.Node) error {
 	return nil
 }
 
+// readsWeights holds for a node that only hands weights on. Without it, they show at the op that uses them.
+func readsWeights(n *graph.Node, args []*ir.Value) bool {
+	if n.Op != "ReadVariableOp" && n.Op != "Identity" || len(args) != 1 || args[0].Def == nil {
+		return false
+	}
+	return len(args[0].Def.Args) == 0 && args[0].Def.Attrs.Constant("value") != nil
+}
+
 func functionsOf(attrs ir.Attrs) []string {
 	return append([]string{attrs.Text("cond"), attrs.Text("body"), attrs.Text("then_branch"), attrs.Text("else_branch")}, attrs.Texts("branches")...)
 }
@@ -118,7 +143,7 @@ func (d drawing) function(name string, region *ir.Region, args []*ir.Value) ([]*
 		if output := (graph.Output{Node: param}); i < len(args) {
 			inner.values[output] = args[i]
 		} else {
-			inner.values[output] = region.AddParam(statedType(output))
+			inner.values[output] = region.AddParam(append(statedTypes(param), ir.Unranked(0))[0])
 		}
 	}
 	return inner.draw(f.Results, f.Effects)
@@ -129,7 +154,9 @@ func (d drawing) all(outputs []graph.Output) []*ir.Value {
 	values := make([]*ir.Value, len(outputs))
 	for i, output := range outputs {
 		if d.values[output] == nil {
-			d.values[output] = d.opOf(output.Node).AddResult(statedType(output))
+			if op := d.opOf(output.Node); d.values[output] == nil { // The op is unknown, and so are its results.
+				d.values[output] = op.AddResult(ir.Unranked(0))
+			}
 		}
 		values[i] = d.values[output]
 	}
@@ -137,16 +164,33 @@ func (d drawing) all(outputs []graph.Output) []*ir.Value {
 }
 
 func (d drawing) opOf(n *graph.Node) *ir.Op {
-	if d.ops[n] == nil {
-		d.ops[n] = &ir.Op{Code: ir.Opcode(n.Op), Source: n.Name}
+	if d.ops[n] != nil {
+		return d.ops[n]
 	}
-	return d.ops[n]
+	op := &ir.Op{Code: ir.Opcode(n.Op), Source: n.Name}
+	for i, t := range statedTypes(n) {
+		output, result := graph.Output{Node: n, Index: i}, op.AddResult(t)
+		d.values[output] = cmp.Or(d.values[output], result) // It may be fed.
+	}
+	d.ops[n] = op
+	d.nodes += max(len(op.Results)-1, 0) // A few bytes can ask for thousands.
+	return op
 }
 
-func statedType(output graph.Output) ir.Type {
-	stated, err := output.Type()
-	if err != nil {
-		return ir.Unranked(0)
+// statedTypes returns the types of a node's results, with the shapes that TensorFlow noted when it saved them.
+func statedTypes(n *graph.Node) (types []ir.Type) {
+	if attrs, err := n.Attrs(); err == nil && n.Signature() != nil {
+		for _, output := range n.OutputTypes(attrs) {
+			types = append(types, output.Type)
+		}
 	}
-	return stated.Type
+	for i, shape := range n.Attr("_output_shapes").GetList().GetShape() {
+		if i == len(types) {
+			types = append(types, ir.Unranked(0))
+		}
+		if types[i].Kind == ir.Tensor {
+			types[i] = graph.ShapeOf(shape).WithDType(types[i].DType)
+		}
+	}
+	return types
 }

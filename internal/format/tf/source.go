@@ -79,18 +79,25 @@ func (s *source) Translation(op string) translate.Func {
 }
 
 func (s *source) Import(ctx context.Context, name string) (*ir.Module, error) {
-	signature, err := s.signature(name)
+	request, err := s.requestFor(name)
 	if err != nil {
 		return nil, err
 	}
-	var request importer.Request
+	return s.translate(ctx, request)
+}
+
+func (s *source) requestFor(name string) (request importer.Request, err error) {
+	signature, err := s.signature(name)
+	if err != nil {
+		return request, err
+	}
 	if request.Inputs, err = s.ports(signature.Inputs, signature.feeds); err == nil {
 		request.Outputs, err = s.ports(signature.Outputs, signature.fetches)
 	}
 	if err != nil {
-		return nil, fault.Corrupt("signature %q does not fit its graph: %v", signature.Name, err)
+		return request, fault.Corrupt("signature %q does not fit its graph: %v", signature.Name, err)
 	}
-	return s.translate(ctx, request)
+	return request, nil
 }
 
 func (s *source) translate(ctx context.Context, request importer.Request) (*ir.Module, error) {

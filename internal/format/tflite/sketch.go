@@ -3,15 +3,17 @@ package tflite
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/tensor"
 )
 
-// A sketcher draws the subgraph of one signature, with those that it calls as regions.
+// A sketcher draws the subgraph of one entry point, with those that it calls as regions.
 type sketcher struct {
 	*importer
 	drawn int
@@ -23,7 +25,20 @@ func (s *source) Sketch(ctx context.Context, name string) (*ir.Module, error) {
 	if i < 0 {
 		return nil, fault.Invalid("the model has no signature %q", name)
 	}
-	e, f := s.entries[i], &ir.Func{Name: "main"}
+	return s.sketch(ctx, s.entries[i], s.entries[i].graph.allOperators())
+}
+
+// SketchSubgraph implements format.Sketcher.
+func (s *source) SketchSubgraph(ctx context.Context, feeds []format.Feed, fetches []string) (*ir.Module, error) {
+	e, operators, err := s.between(feeds, fetches)
+	if err != nil {
+		return nil, err
+	}
+	return s.sketch(ctx, e, operators)
+}
+
+func (s *source) sketch(ctx context.Context, e entry, operators []int) (*ir.Module, error) {
+	f := &ir.Func{Name: "main"}
 	for _, port := range e.Inputs {
 		f.Inputs = append(f.Inputs, port.Name)
 	}
@@ -31,11 +46,11 @@ func (s *source) Sketch(ctx context.Context, name string) (*ir.Module, error) {
 		f.Outputs = append(f.Outputs, port.Name)
 	}
 	var err error
-	f.Body, err = (&sketcher{importer: newImporter(ctx, s)}).region(e.graph, e.inputs, e.outputs, 0)
+	f.Body, err = (&sketcher{importer: newImporter(ctx, s)}).region(e.graph, operators, e.inputs, e.outputs, 0)
 	return &ir.Module{Funcs: []*ir.Func{f}}, err
 }
 
-func (s *sketcher) region(g *subgraph, inputs, outputs []int, depth int) (*ir.Region, error) {
+func (s *sketcher) region(g *subgraph, operators, inputs, outputs []int, depth int) (*ir.Region, error) {
 	r, values := &ir.Region{}, map[int]*ir.Value{}
 	for _, t := range inputs {
 		values[t] = r.AddParam(g.types[t])
@@ -53,8 +68,9 @@ func (s *sketcher) region(g *subgraph, inputs, outputs []int, depth int) (*ir.Re
 		}
 		return found
 	}
-	for i, operator := range g.Operators {
-		op := &ir.Op{Code: ir.Opcode(nameOf(operator.OpCode)), Args: valuesOf(operator.Inputs), Attrs: operator.Options, Source: fmt.Sprint("operator ", i)}
+	for _, i := range operators {
+		operator := g.Operators[i]
+		op := &ir.Op{Code: ir.Opcode(nameOf(operator.OpCode)), Args: valuesOf(operator.Inputs), Attrs: spelled(operator.Options), Source: fmt.Sprint("operator ", i)}
 		for _, t := range operator.Outputs {
 			values[t] = op.AddResult(g.types[t])
 		}
@@ -68,6 +84,29 @@ func (s *sketcher) region(g *subgraph, inputs, outputs []int, depth int) (*ir.Re
 	}
 	r.Results = valuesOf(outputs)
 	return r, nil
+}
+
+// optionNames are the schema's names for the values of the commonest options.
+var optionNames = map[string][]string{
+	"padding": {schema.PaddingSame: "SAME", schema.PaddingValid: "VALID"},
+	"fused_activation_function": {
+		schema.NoActivation: "NONE", schema.Relu: "RELU", schema.ReluN1To1: "RELU_N1_TO_1",
+		schema.Relu6: "RELU6", schema.Tanh: "TANH", schema.SignBit: "SIGN_BIT",
+	},
+}
+
+// spelled returns options as people read them.
+func spelled(options ir.Attrs) ir.Attrs {
+	options = maps.Clone(options)
+	for option, names := range optionNames {
+		if number, ok := options[option].(int); ok && number >= 0 && number < len(names) {
+			options[option] = names[number]
+		}
+	}
+	if options["quantized_bias_type"] == tensor.Float32 { // The first type stands for none.
+		delete(options, "quantized_bias_type")
+	}
+	return options
 }
 
 // nest gives op a region for each subgraph of its control flow.
@@ -87,7 +126,7 @@ func (s *sketcher) nest(op *ir.Op, depth int) error {
 		if err != nil {
 			return err
 		}
-		nested, err := s.region(g, g.Inputs, g.Outputs, depth+1)
+		nested, err := s.region(g, g.allOperators(), g.Inputs, g.Outputs, depth+1)
 		if err != nil {
 			return err
 		}

@@ -135,26 +135,35 @@ func (s *source) Import(ctx context.Context, name string) (*ir.Module, error) {
 }
 
 func (s *source) ImportSubgraph(ctx context.Context, feeds []format.Feed, fetches []string) (*ir.Module, error) {
+	e, operators, err := s.between(feeds, fetches)
+	if err != nil {
+		return nil, err
+	}
+	return s.importEntry(ctx, e, operators)
+}
+
+// between returns the entry from feeds to fetches in the first subgraph, and the operators that it needs.
+func (s *source) between(feeds []format.Feed, fetches []string) (e entry, operators []int, err error) {
 	g := s.subgraphs[0]
-	e := entry{graph: g}
+	e.graph = g
 	for _, feed := range feeds {
 		i, err := g.find(feed.Name)
 		if err != nil {
-			return nil, err
+			return e, nil, err
 		}
 		t := g.types[i]
 		if !feed.Type.Unranked {
 			t = t.WithDims(feed.Type.Dims...)
 		}
 		if feed.Type.DType != 0 && feed.Type.DType != t.DType {
-			return nil, fault.Invalid("tensor %q holds %v, so it cannot be fed %v", feed.Name, t.DType, feed.Type.DType)
+			return e, nil, fault.Invalid("tensor %q holds %v, so it cannot be fed %v", feed.Name, t.DType, feed.Type.DType)
 		}
 		e.inputs, e.Inputs = append(e.inputs, i), append(e.Inputs, format.Port{Name: feed.Name, Type: t})
 	}
 	for _, fetch := range fetches {
 		i, err := g.find(fetch)
 		if err != nil {
-			return nil, err
+			return e, nil, err
 		}
 		e.outputs, e.Outputs = append(e.outputs, i), append(e.Outputs, format.Port{Name: fetch})
 	}
@@ -163,7 +172,7 @@ func (s *source) ImportSubgraph(ctx context.Context, feeds []format.Feed, fetche
 	}
 	operators, reached := g.neededFor(e.outputs, e.inputs)
 	e.inputs, e.Inputs = append(e.inputs, reached...), append(e.Inputs, g.ports(reached, nil)...)
-	return s.importEntry(ctx, e, operators)
+	return e, operators, nil
 }
 
 func (s *source) importEntry(ctx context.Context, e entry, operators []int) (*ir.Module, error) {

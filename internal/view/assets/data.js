@@ -38,6 +38,7 @@
  * @property {number} [island]
  * @property {number} [device]
  * @property {boolean} [dynamic]
+ * @property {boolean} [gathers]
  * @property {string} [hostReason]
  * @property {string} [unsupported]
  * @property {number} [ms]

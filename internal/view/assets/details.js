@@ -16,7 +16,7 @@
  * @param {Content} [figure] It stands at the right.
  */
 function linkTo({ tree, reveal }, box, figure) {
-  const name = box.node.op && box.node.name?.split(";")[0].split("/").slice(-2).join("/");
+  const name = box.node.op && box.node.name !== box.title && box.node.name?.split(";")[0].split("/").slice(-2).join("/");
   const link = button(".link", () => reveal(box), swatch(tree.hueOf(box.node)), el("span.title", box.title), el("span.caption", name));
   link.title = box.node.name || box.title;
   if (figure) link.append(el("span.figure", figure));
@@ -29,22 +29,24 @@ function linkTo({ tree, reveal }, box, figure) {
  * @returns {Content[]}
  */
 function detailsOf(subject, box) {
-  if (!box) return [el("p.hint", "Click a node for its types, weights and quantization. Double-click a stacked one to open it."), ...heaviest(subject)];
+  const hints = ["Click a node for its types and weights.", "Double-click one with a + to open it."];
+  if (!box) return [...hints.map((hint) => el("p.hint", hint)), ...heaviest(subject)];
   const { node } = box;
   const args = subject.tree.valuesOf(node.args);
   const results = subject.tree.valuesOf(node.results);
   return [
     el("div.trail", ...box.ancestors().map((outer) => button("", () => subject.reveal(outer), outer.title))),
     el("h2.name", box.title),
-    el("p.source", node.name),
+    node.name !== box.title && el("div.source", ...(node.name ?? "").split(";").map((name) => el("p", name))),
     node.unsupported && el("p.problem", `Unsupported: ${node.unsupported}.`),
     node.hostReason && el("p.reason", `Runs on the host, since ${node.hostReason}.`),
+    node.gathers && el("p.reason", "It has no rule for how its operand is split, so the parts are first gathered on one device."),
     node.dynamic && el("p.hint", "Its shapes depend on data, so it is planned for each set of shapes that reaches it."),
     summaryOf(subject, box),
-    section("Kernels", ...firstOf(stepsOf(subject, box), describeStep)),
+    section("Kernels", ...firstOf(stepsOf(subject.tree, box), describeStep)),
     section("Attributes", facts((node.attrs ?? []).map(({ name, value }) => [name, el("code", value)]))),
-    section("Inputs", ...firstOf(args, (value) => describeValue(subject, value, true))),
-    section("Results", ...firstOf(results, (value) => describeValue(subject, value, false))),
+    section("Inputs", ...firstOf(args, (value, i) => describeValue(value, args.length > 1 && `${i}`, makerOf(subject, value)))),
+    section("Results", ...firstOf(results, (value, i) => describeValue(value, results.length > 1 && `${i}`))),
     section("Used by", ...firstOf([...box.users], (user) => linkTo(subject, user))),
     ...(box.children.length > 0 ? [section("Ops", opCounts(box)), ...heaviest(subject, box)] : []),
   ];
@@ -61,7 +63,7 @@ function summaryOf({ page, tree }, box) {
     ["Runs in", Boolean(node.island) && el("span", swatch(tree.hueOf(node)), `island ${node.island}, on ${device}`)],
     ["Result", !node.results && !node.args && box.result && el("code", box.result.type)],
     ["Weights", box.weightBytes > 0 && spellBytes(box.weightBytes)],
-    ["Time", box.ms > 0 && `${spellTime(box.ms)}, ${spellShare(box.ms / tree.root.ms)} of a run`],
+    ["Time", box.ms > 0 && `${spellTime(box.ms)}, ${spellShare(box.ms / tree.ms)} of a run`],
   ]);
 }
 
@@ -85,16 +87,16 @@ function heaviest(subject, within = subject.tree.root) {
     const sorted = ops.filter((box) => cost(box) > 0).sort((a, b) => cost(b) - cost(a));
     return firstOf(sorted, (box) => linkTo(subject, box, spell(cost(box))), 8);
   };
-  return [section("Slowest ops", ...ranked((box) => box.ms, spellTime)), section("Largest weights", ...ranked((box) => box.weightBytes, spellBytes))];
+  const weights = ranked((box) => (box.weightBytes >= MIN_WEIGHT_BYTES ? box.weightBytes : 0), spellBytes);
+  return [section("Slowest ops", ...ranked((box) => box.ms, spellTime)), section("Largest weights", ...weights)];
 }
 
 /**
- * @param {Subject} subject
+ * @param {Tree} tree
  * @param {Box} box
  */
-function stepsOf({ signature, tree }, box) {
-  const steps = tree.root.ms > 0 ? (signature.profile?.steps ?? []) : [];
-  return steps.filter((step) => step.nodes?.some((index) => tree.boxes[index] === box));
+function stepsOf(tree, box) {
+  return tree.steps.filter((step) => step.nodes?.some((index) => tree.boxes[index] === box));
 }
 
 /** @param {Step} step */
@@ -108,27 +110,50 @@ function describeStep({ kernel, ms, calls, flops, nodes }) {
 }
 
 /**
+ * Returns a link to the box that computes a value, unless it is stored.
  * @param {Subject} subject
  * @param {Value} value
- * @param {boolean} withMaker
  */
-function describeValue(subject, { node, type, bytes, quant, stored }, withMaker) {
-  const whole = stored?.first && stored.count <= 4 && stored.first.join(", ");
+function makerOf(subject, value) {
+  if (!value.node) return null;
+  const maker = subject.tree.boxes[value.node];
+  const results = subject.tree.valuesOf(maker.node.results);
+  return linkTo(subject, maker, results.length > 1 && `result ${results.indexOf(value)}`);
+}
+
+/**
+ * @param {Value} value
+ * @param {Content} position Its place among several.
+ * @param {Content} [maker]
+ */
+function describeValue({ type, bytes, quant, stored }, position, maker) {
+  const whole = stored && spellWhole(stored);
+  const size = !whole && bytes ? el("span.figure", spellBytes(bytes)) : null;
   return el(
     "div.value",
-    el("div.line", el("code", whole ? `${type} = ${whole}` : type), !whole && Boolean(bytes) && el("span.figure", spellBytes(bytes ?? 0))),
-    withMaker && node !== undefined && linkTo(subject, subject.tree.boxes[node]),
+    el("div.line", position && el("span.position", position), el("code", whole ? `${type} = ${whole}` : type), size),
+    maker,
     ...(stored && !whole ? describeStored(stored) : []),
     quant && describeQuant(quant),
   );
+}
+
+/**
+ * Spells the elements of a constant, if they are few or all alike.
+ * @param {Stored} stored
+ */
+function spellWhole({ count, first, spread }) {
+  if (!first) return "";
+  if (count <= 4) return first.join(", ");
+  return spread?.notFinite === 0 && spread.min === spread.max ? `all ${first[0]}` : "";
 }
 
 /** @param {Stored} stored */
 function describeStored({ name, count, first, spread }) {
   const finite = spread?.histogram && spread;
   return [
-    el("span.caption", name),
-    finite && finite.min < finite.max && histogramOf(finite),
+    Object.assign(el("span.caption", name), { title: name }),
+    finite && histogramOf(finite),
     facts([
       ["Elements", plain(count)],
       ["Range", finite && `${rounded(finite.min)} to ${rounded(finite.max)}`],
@@ -145,7 +170,7 @@ function describeStored({ name, count, first, spread }) {
  * @param {number} count
  */
 function listed(first, count) {
-  return el("code", first.join(", ") + (count > first.length ? ", …" : ""));
+  return el("code", first.join(", ") + (count > first.length ? ",\u00a0…" : ""));
 }
 
 /** @param {Spread} spread */
@@ -166,7 +191,7 @@ function describeQuant({ channels, axis, scales, zeroPoints, least, greatest }) 
   return facts([
     ["Quantized", many ? `${plain(channels)} channels along axis ${axis}` : "as a whole"],
     ["Scale range", many && `${rounded(Number(least))} to ${rounded(Number(greatest))}`],
-    [many ? "Scales" : "Scale", listed(scales.slice(0, 4), channels)],
+    [many ? "Scales" : "Scale", listed(many ? scales.map((scale) => rounded(Number(scale))).slice(0, 4) : scales, channels)],
     [many ? "Zero points" : "Zero point", listed(zeroPoints, channels)],
   ]);
 }

@@ -2,6 +2,8 @@
 "use strict";
 
 const ISLAND_HUES = 8;
+/** Smaller constants are shapes and indices, whose size is of no interest. */
+const MIN_WEIGHT_BYTES = 64;
 
 /** @param {string} hue */
 function colourOf(hue) {
@@ -34,7 +36,7 @@ function captionOf(box) {
   if (box.node.op) return box.node.label === box.node.op ? "" : box.node.label;
   const ops = box.ops <= 3 ? box.all().filter((inner) => inner.node.op) : [];
   const caption = ops.map((inner) => inner.node.op).join(", ") || counted(box.ops, "op");
-  return box.node.dynamic ? `dynamic: ${caption}` : caption;
+  return box.node.dynamic ? `dynamic, ${caption}` : caption;
 }
 
 /**
@@ -119,8 +121,8 @@ class Drawing {
   /** @param {Box} box */
   cost(box) {
     if (box.ms > 0) return el("span.cost.time", spellTime(box.ms));
-    if (this.tree.root.ms > 0) return box.profiled && el("span.cost", "fused");
-    return box.weightBytes >= 64 && el("span.cost", spellBytes(box.weightBytes));
+    if (this.tree.ms > 0) return box.profiled && el("span.cost", "fused");
+    return box.weightBytes >= MIN_WEIGHT_BYTES && el("span.cost", spellBytes(box.weightBytes));
   }
 
   /** @param {Box} box */

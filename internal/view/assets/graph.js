@@ -44,7 +44,8 @@ class GraphPane {
 
   /** Shows the whole graph if it can then be read, and otherwise its first box. */
   showStart() {
-    this.viewport.fit(rectangleOf(this.tree.root), READABLE_SCALE);
+    const whole = rectangleOf(this.tree.root);
+    this.viewport.fit(whole, Math.min(this.viewport.scaleAcross(whole.width), READABLE_SCALE));
     const first = this.tree.root.children.at(0);
     if (first) this.viewport.show(rectangleOf(first));
   }
@@ -71,13 +72,13 @@ class GraphPane {
       this.redraw();
     }
     this.select(box);
-    this.viewport.zoom(Math.max(READABLE_SCALE / this.viewport.camera.scale, 1));
+    if (this.viewport.camera.scale < LEGIBLE_SCALE) this.viewport.zoom(READABLE_SCALE / this.viewport.camera.scale);
     this.viewport.show(rectangleOf(box));
     this.viewport.frame.focus();
   }
 
   /**
-   * Opens or closes a box, whose top stays where it is on the screen.
+   * Opens or closes a box, whose top stays where it is on the screen unless it needs room.
    * @param {Box} box
    */
   toggle(box) {
@@ -86,7 +87,8 @@ class GraphPane {
     this.redraw();
     const [after, { scale }] = [rectangleOf(box), this.viewport.camera];
     this.viewport.pan((before.x + before.width / 2 - after.x - after.width / 2) * scale, (before.y - after.y) * scale);
-    if (!box.open) this.viewport.show(after);
+    if (box.open) this.viewport.makeRoomFor(after);
+    else this.viewport.show(after);
     this.select(box);
     this.viewport.frame.focus();
   }

@@ -17,11 +17,11 @@
  * @property {number} hidden How many links are not drawn.
  */
 
-const CARD = { width: 296, height: 52 };
-const PILL = { width: 200, height: 30 };
+const CARD = { least: 168, most: 320, height: 52 };
+const PILL_HEIGHT = 30;
 const HEADER_HEIGHT = 32;
 const PADDING = 16;
-const MIN_OPEN_WIDTH = 330;
+const MIN_OPEN_WIDTH = 280;
 /** Between rows: of a chain, and where edges bend. */
 const GAPS = { straight: 24, bent: 44 };
 /** More links than this in one box say nothing, and take long to lay out. The shortest are kept. */
@@ -30,13 +30,22 @@ const MAX_LINKS = 120;
 const MAX_PORTS = 8;
 
 /**
- * @param {Box} box
+ * @param {Box} box It is open.
  * @returns {Layout}
  */
 function layoutOf(box) {
-  const size = box.node.kind === "end" ? PILL : CARD;
-  const closed = { ...size, places: new Map(), routes: [], entries: new Map(), exits: new Map(), hidden: 0 };
-  return (box.layout ??= box.open ? new Arrangement(box).layout : closed);
+  return (box.layout ??= new Arrangement(box).layout);
+}
+
+/**
+ * Guesses the width that a closed box needs. Measuring would be slow, and what is too long gets an ellipsis.
+ * @param {Box} box
+ */
+function widthOf(box) {
+  const type = box.result ? shortType(box.result.type) : "";
+  const isPill = box.node.kind === "end";
+  const lines = isPill ? [7.5 * (box.title + type).length] : [7.8 * box.title.length + 80, 6.2 * captionOf(box).length + 6.8 * type.length];
+  return Math.max(isPill ? 96 : CARD.least, Math.min(Math.ceil(Math.max(...lines) / 8) * 8 + 40, CARD.most));
 }
 
 /** @param {Box} box */
@@ -58,13 +67,22 @@ class Arrangement {
     this.links = links.slice(0, MAX_LINKS);
     // Dagre keeps its nodes in plain objects, so they go by numbers, and never by the model's names.
     this.ids = new Map(box.children.map((child, i) => [/** @type {Box?} */ (child), String(i)]));
-    this.gap = links.length > box.children.length + 1 ? GAPS.bent : GAPS.straight;
+    const branches = (/** @type {"from" | "to"} */ end) => {
+      const children = links.map((link) => link[end]).filter(Boolean);
+      return new Set(children).size < children.length;
+    };
+    this.isChain = !branches("from") && !branches("to");
+    this.gap = this.isChain ? GAPS.straight : GAPS.bent;
     this.graph = this.runDagre(box.children);
 
-    const [top, bottom, size] = [this.graph.node("top").y, this.graph.node("bottom").y, this.graph.graph()];
-    const width = Math.max(size.width + 2 * PADDING, MIN_OPEN_WIDTH);
+    const { left, right } = this.findSides();
+    // Where layers feed each other, dagre turns an edge round, and may then put a child as low as the border.
+    const bottom = Math.max(this.graph.node("bottom").y, ...this.nodes().map(({ y, height }) => y + height / 2 + this.gap));
+    const top = this.graph.node("top").y;
+    const width = Math.max(right - left + 2 * PADDING, MIN_OPEN_WIDTH);
     this.top = box.parent ? HEADER_HEIGHT : 0;
-    this.shift = { x: (width - size.width) / 2, y: this.top - top - (this.gap - GAPS.straight) / 2 };
+    this.mirror = this.readsBackwards() ? -1 : 1;
+    this.shift = { x: (width - this.mirror * (left + right)) / 2, y: this.top - top - (this.gap - GAPS.straight) / 2 };
     const height = bottom + this.shift.y - this.gap / 3;
     this.places = new Map(box.children.map((child) => [child, this.placeOf(child)]));
     this.bands = this.findBands();
@@ -78,16 +96,24 @@ class Arrangement {
   runDagre(children) {
     const graph = new dagre.graphlib.Graph().setGraph({ ranksep: this.gap, nodesep: 24, edgesep: 12 });
     for (const border of ["top", "bottom"]) graph.setNode(border, { width: 1, height: 1 });
-    for (const child of children) graph.setNode(this.idOf(child), { width: layoutOf(child).width, height: layoutOf(child).height });
+    const chainWidth = Math.max(...children.filter((child) => !child.open).map(widthOf)); // A chain looks best with one width.
+    for (const child of children) {
+      const card = { width: this.isChain ? chainWidth : widthOf(child), height: CARD.height };
+      const { width, height } = child.open ? layoutOf(child) : child.node.kind === "end" ? { width: widthOf(child), height: PILL_HEIGHT } : card;
+      graph.setNode(this.idOf(child), { width, height });
+    }
     for (const { from, to } of this.links) graph.setEdge(this.idOf(from, "top"), this.idOf(to, "bottom"), { weight: from && to ? 4 : 2 });
     // Edges that are not drawn keep every child between the borders, and a loop's condition above its body.
     const position = (/** @type {Box?} */ child, /** @type {number} */ border) => (child ? Number(this.idOf(child)) : border);
     const forward = this.links.filter(({ from, to }) => position(from, -1) < position(to, Infinity));
+    if (children[0]?.node.label === "condition" && children[0].node.kind === "region") {
+      graph.setEdge("0", "1", { weight: 8 });
+      forward.push({ from: children[0], to: children[1], strands: [] });
+    }
     for (const child of children) {
       if (!forward.some((link) => link.to === child)) graph.setEdge("top", this.idOf(child), { weight: 1 });
       if (!forward.some((link) => link.from === child)) graph.setEdge(this.idOf(child), "bottom", { weight: 1 });
     }
-    if (children[0]?.node.label === "condition" && children[0].node.kind === "region") graph.setEdge("0", "1", { weight: 8 });
     if (children.length === 0) graph.setEdge("top", "bottom", {});
     dagre.layout(graph);
     return graph;
@@ -98,10 +124,37 @@ class Arrangement {
     return this.ids.get(child) ?? border;
   }
 
+  /** @returns {Rectangle[]} The children in order, by their middles, as dagre has them. */
+  nodes() {
+    return [...this.ids.values()].map((id) => this.graph.node(id));
+  }
+
+  /**
+   * @param {Link} link
+   * @returns {Point[]} Those between its ends, as dagre has them.
+   */
+  bendsOf({ from, to }) {
+    return this.graph.edge(this.idOf(from, "top"), this.idOf(to, "bottom")).points.slice(1, -1);
+  }
+
+  /** Returns how far the children and the edges reach. Dagre's own width leaves out the edges. */
+  findSides() {
+    const sides = this.nodes().flatMap(({ x, width }) => [x - width / 2, x + width / 2]);
+    const xs = [...sides, ...this.links.flatMap((link) => this.bendsOf(link).map(({ x }) => x))];
+    return xs.length > 0 ? { left: Math.min(...xs), right: Math.max(...xs) } : { left: 0, right: 0 };
+  }
+
+  /** Whether most rows have their earlier children on the right. To dagre, a layout is as good as its mirror image. */
+  readsBackwards() {
+    const nodes = this.nodes();
+    const orders = nodes.flatMap((earlier, i) => nodes.slice(i + 1).map(({ x, y }) => (y === earlier.y ? Math.sign(x - earlier.x) : 0)));
+    return orders.reduce((sum, order) => sum + order, 0) < 0;
+  }
+
   /** @param {Box} child */
   placeOf(child) {
     const { x, y, width, height } = this.graph.node(this.idOf(child));
-    return { x: x + this.shift.x - width / 2, y: y + this.shift.y - height / 2, width, height };
+    return { x: this.mirror * x + this.shift.x - width / 2, y: y + this.shift.y - height / 2, width, height };
   }
 
   /** Returns half the height of each row of children, by its middle. Edges cross a row straight, and bend only between rows. */
@@ -120,10 +173,8 @@ class Arrangement {
    * @param {Link} link
    * @returns {Point[]}
    */
-  waypoints({ from, to }) {
-    /** @type {Point[]} */
-    const points = this.graph.edge(this.idOf(from, "top"), this.idOf(to, "bottom")).points.slice(1, -1);
-    const shifted = points.map(({ x, y }) => ({ x: x + this.shift.x, y: Math.round(y + this.shift.y) }));
+  waypoints(link) {
+    const shifted = this.bendsOf(link).map(({ x, y }) => ({ x: this.mirror * x + this.shift.x, y: Math.round(y + this.shift.y) }));
     return shifted.filter(({ y }) => this.bands.has(y)).sort((a, b) => a.y - b.y);
   }
 
@@ -152,8 +203,9 @@ class Arrangement {
   endOf(strand, end) {
     const child = strand[end];
     if (!child) return (end === "from" ? this.layout.entries : this.layout.exits).get(strand.maker) ?? 0;
-    const [inner, place] = [layoutOf(child), /** @type {Rectangle} */ (this.places.get(child))];
-    return place.x + ((end === "from" ? inner.exits : inner.entries).get(strand.maker) ?? place.width / 2);
+    const place = /** @type {Rectangle} */ (this.places.get(child));
+    const port = child.open ? layoutOf(child)[end === "from" ? "exits" : "entries"].get(strand.maker) : undefined;
+    return place.x + (port ?? place.width / 2);
   }
 
   /**
@@ -178,7 +230,7 @@ class Arrangement {
     const middle = this.waypoints(link).flatMap(({ x, y }) => [-1, 1].map((side) => ({ x, y: y + side * (this.bands.get(y) ?? 0) })));
     const ends = link.strands.map((strand) => [this.endOf(strand, "from"), this.endOf(strand, "to")]);
     return [...new Map(ends.map((pair) => [String(pair), pair])).values()].map(([from, to]) => {
-      const aside = CARD.width / 4; // A backward edge keeps clear of those that leave the same box.
+      const aside = PADDING - 4; // A backward edge keeps clear of those that leave the same box.
       const [start, end] = backward ? [to + aside, from + aside] : [from, to];
       const leaving = [upper.bottom, upper.rowBottom].map((y) => ({ x: start, y }));
       const arriving = [lower.rowTop, lower.top].map((y) => ({ x: end, y }));
@@ -193,8 +245,7 @@ class Arrangement {
  * @returns {Rectangle}
  */
 function rectangleOf(box) {
-  const { width, height } = layoutOf(box);
-  const outer = box.parent ? rectangleOf(box.parent) : { x: 0, y: 0 };
-  const place = (box.parent && layoutOf(box.parent).places.get(box)) ?? { x: 0, y: 0 };
-  return { x: outer.x + place.x, y: outer.y + place.y, width, height };
+  if (!box.parent) return { x: 0, y: 0, width: layoutOf(box).width, height: layoutOf(box).height };
+  const [outer, place] = [rectangleOf(box.parent), /** @type {Rectangle} */ (layoutOf(box.parent).places.get(box))];
+  return { ...place, x: outer.x + place.x, y: outer.y + place.y };
 }

@@ -82,7 +82,10 @@ function withGaps(rows) {
   return shown.flatMap((row) => (row.hidden && row.hidden.length <= CONTEXT_ROWS ? row.hidden : row));
 }
 
-/** @param {string} text */
+/**
+ * @param {string} text
+ * @returns {string[]}
+ */
 function tokensOf(text) {
   return text.match(/ from "(?:[^"\\]|\\.)*"|"(?:[^"\\]|\\.)*"|%\d+|[\w.]+|./gu) ?? [];
 }

@@ -22,7 +22,8 @@ class App {
     this.trees = new Map();
     this.graphPane = new GraphPane();
     this.passesPane = new PassesPane();
-    this.search = new Search(() => this.subject());
+    this.search = new Search(() => (this.tab === "passes" ? null : this.subject()));
+    this.search.input.addEventListener("input", () => this.tab === "passes" && this.showTab("passes"));
 
     const chooser = /** @type {HTMLSelectElement} */ (byId("signature"));
     fill(chooser, page.signatures.map(({ name }) => el("option", name)));
@@ -64,7 +65,7 @@ class App {
     fill(byId("tabs"), buttons);
     const pane = tab === "running" || tab === "saved" ? "graph" : tab;
     for (const name of ["graph", "passes", "profile"]) byId(`${name}-pane`).hidden = name !== pane;
-    if (tab === "passes") this.passesPane.show(signature.passes ?? []);
+    if (tab === "passes") this.passesPane.show(signature.passes ?? [], this.search.input.value.trim());
     else if (tab === "profile" && signature.profile) showProfile(this.subject(), signature.profile);
     else this.showGraph(this.subject());
   }

@@ -8,6 +8,8 @@ class PassesPane {
     /** @type {Pass[]} */
     this.passes = [];
     this.index = 0;
+    /** Only the lines that match it are shown. */
+    this.query = "";
     /** @type {"Changes" | "Before" | "After"} */
     this.side = "Changes";
     /** @type {Row[]} */
@@ -17,11 +19,14 @@ class PassesPane {
     addEventListener("resize", () => this.drawRows());
   }
 
-  /** @param {Pass[]} passes */
-  show(passes) {
+  /**
+   * @param {Pass[]} passes
+   * @param {string} query
+   */
+  show(passes, query) {
     const firstChange = passes.findIndex((pass, i) => i > 0 && pass.edits);
     const index = passes === this.passes ? this.index : Math.max(firstChange, 0);
-    this.passes = passes;
+    [this.passes, this.query] = [passes, query];
     fill(byId("pass-list"), passes.flatMap((pass, i) => [pass.stage !== passes[i - 1]?.stage && el("h2", pass.stage), this.linkOf(pass, i)]));
     this.choose(index);
   }
@@ -44,9 +49,10 @@ class PassesPane {
     const links = byId("pass-list").querySelectorAll(".link");
     links.forEach((link, i) => link.classList.toggle("current", i === index));
     links[index].scrollIntoView({ block: "nearest" });
-    const rows = rowsOf(this.textBefore(index), this.passes[index].edits ?? []);
+    const matches = matcherOf(this.query);
+    const rows = rowsOf(this.textBefore(index), this.passes[index].edits ?? []).filter(({ text }) => matches(text));
     const without = (/** @type {string} */ kind) => rows.filter((row) => row.kind !== kind);
-    this.rows = side === "Changes" ? withGaps(rows) : without(side === "Before" ? "added" : "dropped");
+    this.rows = side !== "Changes" ? without(side === "Before" ? "added" : "dropped") : this.query ? rows : withGaps(rows);
     if (index === 0) for (const row of rows) row.kind = "kept"; // All of the import is new, which is no news.
     this.drawHead();
     this.listing.scrollTo(0, 0);
@@ -74,7 +80,8 @@ class PassesPane {
     const sides = /** @type {const} */ (["Changes", "Before", "After"]).map((side) =>
       button(side === this.side ? ".current" : "", () => this.choose(this.index, side), side),
     );
-    fill(byId("pass-head"), [el("h2.name", pass.name), el("span.caption", pass.edits ? count : `${count}, no change`), el("nav", ...sides)]);
+    const found = this.query && el("span.chip", `only the ${counted(this.rows.length, "line")} with “${this.query}”`);
+    fill(byId("pass-head"), [el("h2.name", pass.name), el("span.caption", pass.edits ? count : `${count}, no change`), found, el("nav", ...sides)]);
   }
 
   drawRows() {

@@ -8,7 +8,7 @@
  */
 function showProfile(subject, profile, slowestFirst = true) {
   const steps = profile.steps ?? [];
-  const total = steps.reduce((sum, { ms }) => sum + ms, 0);
+  const total = subject.tree.ms;
   const slowest = steps.reduce((most, { ms }) => Math.max(most, ms), 0);
   const rate = (/** @type {number} */ amount, /** @type {number} */ ms) => (amount > 0 && ms > 0 ? (amount / ms / 1e6).toFixed(1) : "");
   const rowOf = (/** @type {Step} */ { kernel, nodes, calls, ms, flops, bytes }) =>

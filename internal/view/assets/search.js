@@ -1,7 +1,16 @@
-// Finding boxes by their names, ops, types and reasons.
+// Finding boxes by their names, ops, types, weights and reasons.
 "use strict";
 
 const MAX_MATCHES = 60;
+
+/**
+ * Returns a test of whether a text has every word of a query, in any case.
+ * @param {string} query
+ */
+function matcherOf(query) {
+  const words = query.toLowerCase().split(/\s+/);
+  return (/** @type {string} */ text) => words.every((word) => text.toLowerCase().includes(word));
+}
 
 /**
  * Returns the boxes that have every word of a query, the closest first.
@@ -9,23 +18,22 @@ const MAX_MATCHES = 60;
  * @param {string} query
  */
 function findBoxes(tree, query) {
-  const whole = query.trim().toLowerCase();
-  const words = whole.split(/\s+/);
+  const [whole, matches] = [query.trim().toLowerCase(), matcherOf(query)];
   /** @type {Box[][]} */
   const [exact, named, others] = [[], [], []];
   for (const box of tree.boxes.slice(1)) {
-    const { name, label, op, hostReason, unsupported, results } = box.node;
+    const { name, label, op, hostReason, unsupported, args, results } = box.node;
     if (box.node.kind === "run" || box.node.kind === "end") continue;
     const names = [name, label, op].map((text) => text?.toLowerCase());
-    const text = [...names, hostReason, unsupported && UNSUPPORTED, ...tree.valuesOf(results).map(({ type }) => type)].join(" ");
-    if (!words.every((word) => text.includes(word))) continue;
-    (names.includes(whole) ? exact : names[1]?.includes(whole) ? named : others).push(box);
+    const values = [...tree.valuesOf(results).map(({ type }) => type), ...tree.valuesOf(args).map(({ stored }) => stored?.name)];
+    if (!matches([...names, hostReason, unsupported && UNSUPPORTED, ...values].join(" "))) continue;
+    (names.includes(whole) ? exact : `${label} ${op ?? ""}`.toLowerCase().includes(whole) ? named : others).push(box);
   }
   return [...exact, ...named, ...others];
 }
 
 class Search {
-  /** @param {() => Subject?} currentSubject */
+  /** @param {() => Subject?} currentSubject It gives null where no graph is searched. */
   constructor(currentSubject) {
     this.currentSubject = currentSubject;
     this.input = /** @type {HTMLInputElement} */ (byId("search"));

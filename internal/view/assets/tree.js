@@ -14,6 +14,8 @@ const HOST = "host";
 const UNSUPPORTED = "unsupported";
 
 class Box {
+  depth = 0;
+
   /**
    * @param {GraphNode} node
    * @param {Box?} parent
@@ -21,8 +23,7 @@ class Box {
   constructor(node, parent) {
     this.node = node;
     this.parent = parent;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
+    if (parent) this.depth = parent.depth + 1;
     /** @type {Box[]} */
     this.children = [];
     /** @type {Strand[]} */
@@ -83,6 +84,7 @@ class Tree {
    * @param {boolean} byDevice Whether hues tell devices apart, and not islands.
    */
   constructor(graph, byDevice) {
+    this.graph = graph;
     this.values = graph.values ?? [];
     this.byDevice = byDevice;
     /** @type {Box[]} */
@@ -93,12 +95,18 @@ class Tree {
       this.boxes.push(box);
     }
     this.root = this.boxes[0];
+    /** @type {Step[]} */
+    this.steps = [];
+    /** Of a whole run. It has steps that belong to no node, too. */
+    this.ms = 0;
     for (const box of this.boxes) this.connect(box);
     this.addUp();
   }
 
   /** @param {Step[]} steps */
   noteSteps(steps) {
+    this.steps = steps;
+    this.ms = steps.reduce((sum, { ms }) => sum + ms, 0);
     for (const index of steps.flatMap((step) => step.nodes ?? [])) {
       for (let box = /** @type {Box?} */ (this.boxes[index]); box && !box.profiled; box = box.parent) box.profiled = true;
     }
@@ -143,9 +151,11 @@ class Tree {
   addUp() {
     /** @type {Set<Value>} Weights that several ops share count for the first. */
     const seen = new Set();
+    const used = new Set(this.boxes.flatMap((box) => box.node.args ?? []));
     for (const box of this.boxes) {
-      const results = this.valuesOf(box.node.kind === "output" ? box.node.args : box.node.results);
-      if (results.length === 1) box.result = results[0];
+      const results = (box.node.kind === "output" ? box.node.args : box.node.results) ?? [];
+      const shown = results.length === 1 ? results : results.filter((index) => used.has(index));
+      if (shown.length === 1) box.result = this.values[shown[0]];
       for (const value of this.valuesOf(box.node.args)) {
         if (value.stored && !seen.has(value)) box.weightBytes += value.bytes ?? 0;
         seen.add(value);

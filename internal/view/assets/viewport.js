@@ -5,6 +5,8 @@ const MIN_SCALE = 0.02;
 const MAX_SCALE = 2.5;
 /** The least scale at which cards are easy to read. */
 const READABLE_SCALE = 0.9;
+/** And at which they can be read at all. The view shrinks so far by itself, to show the width of a graph. */
+const LEGIBLE_SCALE = 0.62;
 const MARGIN = 24;
 
 class Viewport {
@@ -89,6 +91,14 @@ class Viewport {
   }
 
   /**
+   * Returns the scale at which something so wide fills the frame, if it is then legible.
+   * @param {number} width
+   */
+  scaleAcross(width) {
+    return Math.max((this.frame.clientWidth - 2 * MARGIN) / width, LEGIBLE_SCALE);
+  }
+
+  /**
    * Shows all of a rectangle, or its top if that would take a scale below least.
    * @param {Rectangle} rectangle
    */
@@ -96,6 +106,19 @@ class Viewport {
     const { clientWidth, clientHeight } = this.frame;
     const scale = Math.max(least, Math.min((clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height, 1));
     this.moveTo({ x: clientWidth / 2 - (x + width / 2) * scale, y: Math.max((clientHeight - height * scale) / 2, MARGIN) - y * scale, scale });
+  }
+
+  /**
+   * Moves as little as it must to show a rectangle. It zooms out for its width, as far as that is legible, but not for its height.
+   * @param {Rectangle} rectangle
+   */
+  makeRoomFor({ x, y, width, height }) {
+    const [left, top] = [this.camera.x + x * this.camera.scale, this.camera.y + y * this.camera.scale];
+    const scale = Math.min(this.camera.scale, this.scaleAcross(width));
+    const spare = { x: this.frame.clientWidth - width * scale, y: this.frame.clientHeight - height * scale };
+    const newLeft = spare.x < 2 * MARGIN ? spare.x / 2 : Math.max(MARGIN, Math.min(left, spare.x - MARGIN));
+    const newTop = Math.min(top, Math.max(spare.y - MARGIN, 4 * MARGIN)); // What feeds it stays in view.
+    this.moveTo({ x: newLeft - x * scale, y: newTop - y * scale, scale });
   }
 
   /**
