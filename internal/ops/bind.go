@@ -1,8 +1,10 @@
 package ops
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -31,7 +33,11 @@ func Bind(runtime Runtime, op *ir.Op, args, results []*tensor.Tensor) func() err
 			return err
 		}
 		for i, result := range results {
-			if shared := call.Out(i); shared != result {
+			shared := call.Out(i)
+			if len(shared.Bytes()) != len(result.Bytes()) { // What was left would be an earlier run's.
+				return fmt.Errorf("%w: %s gave %v for %v", fault.ErrInternal, op.Code, ir.TypeOf(shared), ir.TypeOf(result))
+			}
+			if shared != result {
 				copy(result.Bytes(), shared.Bytes())
 			}
 		}

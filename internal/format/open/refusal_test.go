@@ -54,6 +54,15 @@ func TestOtherLibrariesAreNamed(t *testing.T) {
 	wantError(t, err, skerry.ErrUnsupported, phrases...)
 }
 
+func TestARefusalIsReportedThoughAFetchIsDead(t *testing.T) {
+	model := textGraph(t, `node { name: "odd" op: "HomeMade" input: "x" }
+		node { name: "no" op: "Const" attr { key: "dtype" value { type: DT_BOOL } } attr { key: "value" value { tensor { dtype: DT_BOOL bool_val: false } } } }
+		node { name: "ways" op: "Switch" input: "odd" input: "no" `+ofFloats+` }
+		node { name: "y" op: "Neg" input: "ways:1" `+ofFloats+` }`)
+	_, err := model.Subgraph(t.Context(), nil, []string{"y"})
+	wantError(t, err, skerry.ErrUnsupported, "HomeMade")
+}
+
 func TestCustomOps(t *testing.T) {
 	cut := func(_ context.Context, inputs []*tensor.Tensor, attrs map[string]any) ([]*tensor.Tensor, error) {
 		values, err := tensor.Values[float32](inputs[0])

@@ -2,6 +2,7 @@ package tflite_test
 
 import (
 	"errors"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
+	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
@@ -63,6 +65,25 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	} {
 		if err := importBytes(t, sample(t, name), open.Options{}); !errors.Is(err, want.kind) || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("%s: got %v, want %v with %q", name, err, want.kind, want.text)
+		}
+	}
+}
+
+func TestImpossibleCountsOfTensors(t *testing.T) {
+	for _, c := range []struct {
+		op, option string
+		count      int
+		want       error
+	}{{"PACK", "values_count", -2, fault.ErrCorrupt}, {"UNPACK", "num", -2, fault.ErrCorrupt}, {"UNPACK", "num", math.MaxInt32, fault.ErrLimit}} {
+		x, y := &graph.Tensor{Name: "x", Shape: []int{1}}, &graph.Tensor{Name: "y"}
+		g := &graph.Subgraph{Inputs: []*graph.Tensor{x}, Outputs: []*graph.Tensor{y}}
+		g.Add(c.op, ir.Attrs{c.option: c.count}, g.Inputs, y)
+		data, err := (&graph.Model{Subgraphs: []*graph.Subgraph{g}}).Bytes()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := importBytes(t, data, open.Options{}); !errors.Is(err, c.want) {
+			t.Errorf("%s of %d gives %v, not %v", c.op, c.count, err, c.want)
 		}
 	}
 }

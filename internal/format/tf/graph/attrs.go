@@ -92,14 +92,15 @@ func (n *Node) decodeAttrs() (ir.Attrs, error) {
 			return nil, err
 		}
 	}
-	return attrs, checkCounts(signature, attrs)
+	return attrs, CheckCounts(signature, attrs)
 }
 
-func checkCounts(signature *pb.Op, attrs ir.Attrs) error {
+// CheckCounts fails if attrs give an argument or a result of an op an impossible number of tensors.
+func CheckCounts(signature *pb.Op, attrs ir.Attrs) error {
 	for _, args := range [][]*pb.Op_Arg{signature.GetInputArg(), signature.GetOutputArg()} {
 		for _, arg := range args {
 			if count := Count(arg, attrs); count < 0 {
-				return fmt.Errorf("it has %d tensors as %q", count, arg.Name)
+				return fault.Corrupt("it has %d tensors as %q", count, arg.Name)
 			} else if count > limits.Operands {
 				return fault.Limit("an op has %d tensors as %q, and the limit is %d", count, arg.Name, limits.Operands)
 			}

@@ -89,9 +89,13 @@ func (s *scope) flowsOf(outputs []graph.Output, effects []*graph.Node) ([]flow, 
 		if flows[i], err = s.flowAt(output); err != nil {
 			return nil, err
 		}
-		if !flows[i].guard.always() && !s.refusals.Any() {
+		if flows[i].guard.always() {
+			continue
+		}
+		if !s.refusals.Any() {
 			return nil, fault.Invalid("tensor %q exists in only one branch of a condition; fetch the Merge that follows it", output)
 		}
+		flows[i] = flow{value: s.refusals.standIn(ir.Unranked(0))} // In a dead branch it has no value at all.
 	}
 	return flows, nil
 }

@@ -42,6 +42,8 @@ func gather(n *Node) *ir.Value {
 func (n *Node) dequantizedRows(table, indices *ir.Value) *ir.Value {
 	q := table.Type.Quant
 	switch {
+	case n.Err() != nil:
+		return table
 	case len(q.Scales) == 1:
 		return n.Op(ops.Dequantize, nil, n.Relabel(n.Gather(table, indices, 0), q))
 	case q.Axis != 0:

@@ -55,6 +55,10 @@ func (n *Node) TensorFlow(op string, attrs ir.Attrs, inputs ...*ir.Value) []*ir.
 		}
 	}
 	maps.Copy(complete, attrs)
+	if err := graph.CheckCounts(node.Signature(), complete); err != nil {
+		n.Fail(err)
+		return nil
+	}
 	return n.asTensorFlow(node, complete, inputs)
 }
 
