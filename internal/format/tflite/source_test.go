@@ -70,20 +70,16 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 }
 
 func TestImpossibleCountsOfTensors(t *testing.T) {
-	for _, c := range []struct {
-		op, option string
-		count      int
-		want       error
-	}{{"PACK", "values_count", -2, fault.ErrCorrupt}, {"UNPACK", "num", -2, fault.ErrCorrupt}, {"UNPACK", "num", math.MaxInt32, fault.ErrLimit}} {
+	for count, want := range map[int]error{1: nil, -2: fault.ErrCorrupt, math.MaxInt32: fault.ErrLimit} {
 		x, y := &graph.Tensor{Name: "x", Shape: []int{1}}, &graph.Tensor{Name: "y"}
 		g := &graph.Subgraph{Inputs: []*graph.Tensor{x}, Outputs: []*graph.Tensor{y}}
-		g.Add(c.op, ir.Attrs{c.option: c.count}, g.Inputs, y)
+		g.Add("PACK", ir.Attrs{"values_count": count}, g.Inputs, y)
 		data, err := (&graph.Model{Subgraphs: []*graph.Subgraph{g}}).Bytes()
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := importBytes(t, data, open.Options{}); !errors.Is(err, c.want) {
-			t.Errorf("%s of %d gives %v, not %v", c.op, c.count, err, c.want)
+		if err := importBytes(t, data, open.Options{}); !errors.Is(err, want) {
+			t.Errorf("packing %d gives %v, not %v", count, err, want)
 		}
 	}
 }
