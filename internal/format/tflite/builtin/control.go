@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
 )
 
 func controlOps() Table {
@@ -12,7 +13,7 @@ func controlOps() Table {
 		"CALL_ONCE":           always(func(*Node) []*ir.Value { return nil }), // The model's initializer does it.
 		"HASHTABLE":           always(hashTable),
 		"HASHTABLE_FIND":      always(one(findInTable)),
-		"HASHTABLE_IMPORT":    always(like("LookupTableImportV2")),
+		"HASHTABLE_IMPORT":    always(fillTable),
 		"HASHTABLE_SIZE":      always(one(func(n *Node) *ir.Value { return n.Flatten(n.tf("LookupTableSizeV2", nil, n.All()...)) })),
 		"IF":                  always(branch),
 		"READ_VARIABLE":       always(one(func(n *Node) *ir.Value { return n.ReadVariable(n.In(0), n.Out().DType) })),
@@ -85,6 +86,11 @@ func hashTable(n *Node) []*ir.Value {
 		"shared_name": fmt.Sprint("table:", n.Options.Int("table_id")),
 		"key_dtype":   n.Options.DType("key_dtype"), "value_dtype": n.Options.DType("value_dtype"),
 	})
+}
+
+// fillTable keeps the first value of a key that comes twice, which TensorFlow would refuse.
+func fillTable(n *Node) []*ir.Value {
+	return n.OpN(0, ops.TableImport, ir.Attrs{"keep_first": true}, n.All()...)
 }
 
 func findInTable(n *Node) *ir.Value {
