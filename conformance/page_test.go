@@ -14,7 +14,7 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-var update = flag.Bool("update", false, "rewrite the page of supported ops")
+var update = flag.Bool("update", false, "rewrite the pages of supported ops, and add samples of text IR")
 
 const (
 	pagePath   = "../docs/ops.md"

@@ -109,3 +109,32 @@ func TestPrintedIRIsAModel(t *testing.T) {
 	model := tempFile(t, "ranker.ir", succeed(t, "opt", ranker, "--all-constants"))
 	wantAll(t, succeed(t, "run", model, "--input", "[[0,1],[2,3]]"), "[1.5 6]")
 }
+
+func TestPrintedIRKeepsItsInitializer(t *testing.T) {
+	const lookUp = `func @main(%keys: int64[?]) {
+		%table = table {name = "ids", types = [int64[], int64[]]}
+		%absent = const int64[](-1)
+		%found = table_find %table, %keys, %absent
+		return %found
+	}`
+	const fill = `func @"skerry.init"() {
+		%table = table {name = "ids", types = [int64[], int64[]]}
+		%keys = const int64[1](4)
+		%values = const int64[1](7)
+		table_import %table, %keys, %values
+		return
+	}`
+	model := tempFile(t, "first.ir", "skerry.ir 1\n"+fill+"\n"+lookUp)
+	for _, stage := range []string{"--imported", "--all-constants", "--islands"} {
+		printed := tempFile(t, "again.ir", succeed(t, "opt", model, stage, "--all-constants"))
+		wantAll(t, succeed(t, "run", printed, "--input", "[4]"), "[7]")
+	}
+	wantFailure(t, exitFailed, `"skerry.init"`, "run", model, "--signature", "skerry.init")
+	for text, message := range map[string]string{
+		fill: "needs another beside it",
+		lookUp + "\n" + strings.Replace(fill, "()", "(%x: int64[])", 1):                     "must take no inputs",
+		fill + "\nfunc @main() {\n call {callee = \"skerry.init\", types = []}\n return\n}": "nor be called",
+	} {
+		wantFailure(t, exitFailed, message, "run", tempFile(t, "bad.ir", "skerry.ir 1\n"+text))
+	}
+}

@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skerry-ml/skerry/internal/engine"
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/passes"
 )
@@ -41,6 +44,11 @@ func optCommand() *cobra.Command {
 	return modelCommand(command, func(ctx context.Context, m *model) error {
 		module, err := f.module(ctx, m)
 		if err != nil {
+			return err
+		}
+		if module, err = open.WithInitializer(ctx, m.Source(), module); errors.Is(err, fault.ErrUnsupported) && f.imported {
+			m.Warn("the model's initializer is left out: " + err.Error())
+		} else if err != nil {
 			return err
 		}
 		return ir.Print(command.OutOrStdout(), module, f.print)

@@ -131,6 +131,8 @@ func (p *printer) attrs(attrs Attrs) {
 
 func (p *printer) attr(value any) string {
 	switch value := value.(type) {
+	case nil: // TensorFlow's empty list, which has no type.
+		return "[]"
 	case float64:
 		return floatAttr(value)
 	case string:

@@ -19,7 +19,7 @@ func @main(%0 "x": float32[n,2*m*n,?], %1 "a \"b\"\n\xff": list<any[...]>, %2 ""
   %6 = const uint64[](18446744073709551615)
   %7 = const float16[2](0.5, 65504)
   %8 = const bool[0]()
-  %9 = const {types = [int8[1]{0.25:1}], value = int8[1](-128)} : int8[1]{0.25:1}
+  %9 = const {types = [int8[1]{0.25:1}, int8[...]{axis 3, 0.5:0, 2:0}], value = int8[1](-128)} : int8[1]{0.25:1}
   note {a = true, b = -3, c = 2.0, d = "text", e = bfloat16, f = [1, -2], g = [1.0, NaN, -Inf], h = ["x"], i = [], "odd name" = +Inf}
   %10, %11 = while %3, %6 : float32[2,3], uint64[] from "loop" do (%12: float32[2,3], %13: uint64[]) {
     if %12 do {
@@ -104,26 +104,27 @@ func TestLargeTensors(t *testing.T) {
 
 func TestErrorsGiveLineAndCause(t *testing.T) {
 	for line, want := range map[string]string{
-		`%y = neg %z`:                          "%z is not defined here",
-		`%x = neg %x`:                          "%x is defined twice",
-		`%y = neg %x %x`:                       `expected the end of the line, but found "%"`,
-		`%y = neg %x : float[2]`:               "expected a dtype such as",
-		`%y = neg %x : int8[-1]`:               "expected a size such as",
-		`%y = neg %x : int8[], int8[]`:         "there are 1 results, but 2 types",
-		`%y = neg %x : int8[3]{1:0, 2:0}`:      "int8[3] cannot have 2 scales",
-		`%y = const int8[](300)`:               `"300" is not an integer of 8 bits`,
-		`%y = const int8[3](1, 2)`:             "shape [3] needs 3 elements, but there are 2",
-		`%y = const int8[n](1)`:                "a tensor needs a dtype and a number for each size",
-		`%y = const int8[2](1 2)`:              `expected a comma or ")"`,
-		`%y = const bool[1] base64 "Ag=="`:     "a bool is the byte 0 or 1",
-		`%y = const int16[1] base64 "Ag=="`:    "1 raw bytes do not make int16 elements",
-		`%y = pad %x {mode = reflect}`:         "text needs double quotes",
-		`%y = pad %x {a = 1, a = 2}`:           `attribute "a" is given twice`,
-		`%y = pad %x {a = [1, "b"]}`:           "not a mix",
-		`%y = neg %x from “node”`:              "expected a string in double quotes",
-		`yield %x`:                             `expected an op or "return"`,
-		"%y = neg %x from \"\xff\"":            "invalid UTF-8",
-		`%y = if %x do (%p) { yield %p } : %p`: "expected the end of the line",
+		`%y = neg %z`:                             "%z is not defined here",
+		`%x = neg %x`:                             "%x is defined twice",
+		`%y = neg %x %x`:                          `expected the end of the line, but found "%"`,
+		`%y = neg %x : float[2]`:                  "expected a dtype such as",
+		`%y = neg %x : int8[-1]`:                  "expected a size such as",
+		`%y = neg %x : int8[], int8[]`:            "there are 1 results, but 2 types",
+		`%y = neg %x : int8[?]{axis 1, 1:0, 2:0}`: "int8[?] cannot have 2 scales along axis 1",
+		`%y = neg %x : int8[3]{1:0, 2:0}`:         "int8[3] cannot have 2 scales",
+		`%y = const int8[](300)`:                  `"300" is not an integer of 8 bits`,
+		`%y = const int8[3](1, 2)`:                "shape [3] needs 3 elements, but there are 2",
+		`%y = const int8[n](1)`:                   "a tensor needs a dtype and a number for each size",
+		`%y = const int8[2](1 2)`:                 `expected a comma or ")"`,
+		`%y = const bool[1] base64 "Ag=="`:        "a bool is the byte 0 or 1",
+		`%y = const int16[1] base64 "Ag=="`:       "1 raw bytes do not make int16 elements",
+		`%y = pad %x {mode = reflect}`:            "text needs double quotes",
+		`%y = pad %x {a = 1, a = 2}`:              `attribute "a" is given twice`,
+		`%y = pad %x {a = [1, "b"]}`:              "not a mix",
+		`%y = neg %x from “node”`:                 "expected a string in double quotes",
+		`yield %x`:                                `expected an op or "return"`,
+		"%y = neg %x from \"\xff\"":               "invalid UTF-8",
+		`%y = if %x do (%p) { yield %p } : %p`:    "expected the end of the line",
 	} {
 		_, err := ir.Parse("skerry.ir 1\nfunc @f(%x: int8[]) {\n" + line + "\nreturn\n}")
 		if !errors.Is(err, fault.ErrCorrupt) || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), want) {
