@@ -1,6 +1,7 @@
 // Package example reads the protocol buffers that requests carry: tf.Example, tf.SequenceExample
 // and TensorProto. It reads the wire format directly, in two steps. The first finds and counts
-// the wanted features, and the second decodes them straight into tensors of the right size.
+// the wanted features, and the second decodes them straight into tensors of the right size. It also
+// writes a tf.Example from Go values.
 package example
 
 import (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/example"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/serving/api"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
@@ -97,7 +97,7 @@ func readExample(s *tensorio.Scanner) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return skerry.EncodeExample(features)
+	return example.Encode(features)
 }
 
 // readFeature reads a value, or a list of them.
