@@ -28,8 +28,7 @@ func main() {
 	os.Exit(execute(ctx, args, os.Stdin, os.Stdout, os.Stderr))
 }
 
-// execute runs one command line, and returns the exit status.
-func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "skerry",
 		Short:         "Skerry compiles and runs TensorFlow models.",
@@ -40,6 +39,12 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	}
 	root.AddCommand(demoCommand(), runCommand(), benchCommand(), inspectCommand(), optCommand(), convertCommand())
 	root.AddCommand(gradCommand(), trainCommand(), serveCommand(), workerCommand(), diffCommand(), versionCommand())
+	return root
+}
+
+// execute runs one command line, and returns the exit status.
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	results := &checkedWriter{w: stdout}
