@@ -54,8 +54,8 @@ func FollowLinks() Option {
 // overwritten in place while it is open. Deleting them, or replacing them by renaming, needs no option.
 func CopyWeights() Option { return engine.Option(func(c *engine.Config) { c.Files.Copy = true }) }
 
-// MaxMemory limits the bytes that the model's runs use together; its weights do not count. A run
-// that needs more fails with [ErrLimit]. The default is 80% of the least of physical memory, the
+// MaxMemory limits the bytes that the model's runs and state use together; its weights do not count.
+// A run that needs more fails with [ErrLimit]. The default is 80% of the least of physical memory, the
 // cgroup's limit, and the process's limits on data and address space.
 func MaxMemory(bytes int64) Option {
 	return engine.Option(func(c *engine.Config) { c.MaxMemory = bytes })
