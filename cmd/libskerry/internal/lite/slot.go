@@ -104,7 +104,8 @@ func (s *slot) placeInput() error {
 // placeOutput gives s its memory if t says how much, and otherwise makes it wait for each run's result.
 func (s *slot) placeOutput(t ir.Type) error {
 	s.dtype, s.Type = t.DType, abi.TypeOf(t) // A graph need not state it.
-	shape := s.shape                         // Programs size their buffers by the file's, even if it depends on data.
+
+	shape := s.shape // Programs size their buffers by the file's, even if it depends on data.
 	if !admits(t, shape) {
 		shape = t.Sizes(1)
 	}
