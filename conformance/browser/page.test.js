@@ -40,6 +40,21 @@ test("a layer is folded, and opens and closes", async (t) => {
   assert.deepEqual(await v.titles(), ["image", "island 1", "probabilities"]);
 });
 
+test("layers that feed each other stay in their frame", async (t) => {
+  const model = `skerry.ir 1
+func @main(%x "x": float32[2]) {
+  %a = exp %x from "outer/before"
+  %b = sin %a from "inner/first"
+  %c = cos %b from "inner/second"
+  %d = tanh %c from "outer/after"
+  return "y" %d
+}`;
+  const v = await view(t, saved("cycle.ir", model));
+  await v.unfoldAll();
+  assert.equal(await v.page.locator(".edge.backward").count(), 1);
+  await v.isTidy();
+});
+
 test("the graph pans and zooms", async (t) => {
   const v = await view(t, DIGITS);
   const [{ mouse, keyboard }, input] = [v.page, v.box("image")];

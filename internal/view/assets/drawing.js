@@ -2,8 +2,8 @@
 "use strict";
 
 const ISLAND_HUES = 8;
-/** Smaller constants are shapes and indices, whose size is of no interest. */
-const MIN_WEIGHT_BYTES = 64;
+/** Smaller constants are mostly shapes and indices, whose size is of no interest. */
+const MIN_WEIGHT_BYTES = 128;
 
 /** @param {string} hue */
 function colourOf(hue) {

@@ -67,11 +67,7 @@ class Arrangement {
     this.links = links.slice(0, MAX_LINKS);
     // Dagre keeps its nodes in plain objects, so they go by numbers, and never by the model's names.
     this.ids = new Map(box.children.map((child, i) => [/** @type {Box?} */ (child), String(i)]));
-    const branches = (/** @type {"from" | "to"} */ end) => {
-      const children = links.map((link) => link[end]).filter(Boolean);
-      return new Set(children).size < children.length;
-    };
-    this.isChain = !branches("from") && !branches("to");
+    this.isChain = [links.map(({ from }) => from), links.map(({ to }) => to)].every((ends) => new Set(ends).size === ends.length);
     this.gap = this.isChain ? GAPS.straight : GAPS.bent;
     this.graph = this.runDagre(box.children);
 
@@ -84,8 +80,8 @@ class Arrangement {
     this.mirror = this.readsBackwards() ? -1 : 1;
     this.shift = { x: (width - this.mirror * (left + right)) / 2, y: this.top - top - (this.gap - GAPS.straight) / 2 };
     const height = bottom + this.shift.y - this.gap / 3;
-    this.places = new Map(box.children.map((child) => [child, this.placeOf(child)]));
     this.bands = this.findBands();
+    this.places = new Map(box.children.map((child) => [child, this.placeOf(child)]));
     const [entries, exits] = [this.ports("from"), this.ports("to")];
     /** @type {Layout} */
     this.layout = { width, height, places: this.places, routes: [], entries, exits, hidden: links.length - this.links.length };
@@ -153,16 +149,26 @@ class Arrangement {
 
   /** @param {Box} child */
   placeOf(child) {
-    const { x, y, width, height } = this.graph.node(this.idOf(child));
-    return { x: this.mirror * x + this.shift.x - width / 2, y: y + this.shift.y - height / 2, width, height };
+    const { x, width, height } = this.graph.node(this.idOf(child));
+    return { x: this.mirror * x + this.shift.x - width / 2, y: this.rowOf(child).top, width, height };
+  }
+
+  /**
+   * Returns the top and the bottom of a child's row. The children of a row hang from its top.
+   * @param {Box} child
+   */
+  rowOf(child) {
+    const middle = Math.round(this.graph.node(this.idOf(child)).y + this.shift.y);
+    const half = this.bands.get(middle) ?? 0;
+    return { top: middle - half, bottom: middle + half };
   }
 
   /** Returns half the height of each row of children, by its middle. Edges cross a row straight, and bend only between rows. */
   findBands() {
     /** @type {Map<number, number>} */
     const bands = new Map();
-    for (const { y, height } of this.places.values()) {
-      const middle = Math.round(y + height / 2);
+    for (const { y, height } of this.nodes()) {
+      const middle = Math.round(y + this.shift.y);
       bands.set(middle, Math.max(bands.get(middle) ?? 0, height / 2));
     }
     return bands;
@@ -209,14 +215,13 @@ class Arrangement {
   }
 
   /**
-   * Returns the top and the bottom of a child, and of its row. For null, they are those of a border.
+   * Returns the top and the bottom of a child, and the bottom of its row. For null, they are those of a border.
    * @param {Box?} child
    * @param {number} border
    */
   extentOf(child, border) {
     const { y, height } = (child && this.places.get(child)) ?? { y: border, height: 0 };
-    const half = child ? (this.bands.get(Math.round(y + height / 2)) ?? 0) : 0;
-    return { top: y, bottom: y + height, rowTop: y + height / 2 - half, rowBottom: y + height / 2 + half };
+    return { top: y, bottom: y + height, rowBottom: child ? this.rowOf(child).bottom : border };
   }
 
   /**
@@ -228,13 +233,16 @@ class Arrangement {
     const backward = source.top > target.top;
     const [upper, lower] = backward ? [target, source] : [source, target];
     const middle = this.waypoints(link).flatMap(({ x, y }) => [-1, 1].map((side) => ({ x, y: y + side * (this.bands.get(y) ?? 0) })));
-    const ends = link.strands.map((strand) => [this.endOf(strand, "from"), this.endOf(strand, "to")]);
-    return [...new Map(ends.map((pair) => [String(pair), pair])).values()].map(([from, to]) => {
+    const endsOf = (/** @type {Strand} */ strand) => [this.endOf(strand, "from"), this.endOf(strand, "to")];
+    /** @type {Map<string, Strand[]>} */
+    const bundles = new Map();
+    for (const strand of link.strands) addTo(bundles, String(endsOf(strand)), strand);
+    return [...bundles.values()].map((strands) => {
+      const [from, to] = endsOf(strands[0]);
       const aside = PADDING - 4; // A backward edge keeps clear of those that leave the same box.
       const [start, end] = backward ? [to + aside, from + aside] : [from, to];
       const leaving = [upper.bottom, upper.rowBottom].map((y) => ({ x: start, y }));
-      const arriving = [lower.rowTop, lower.top].map((y) => ({ x: end, y }));
-      return { link, points: [...leaving, ...middle, ...arriving], backward };
+      return { link: { ...link, strands }, points: [...leaving, ...middle, { x: end, y: lower.top }], backward };
     });
   }
 }
