@@ -18,7 +18,7 @@ func TestRecordedCFunctions(t *testing.T) {
 		line := strings.ReplaceAll(strings.Join(strings.Fields(match[1]), " "), "( ", "(")
 		lines = append(lines, parameterName.ReplaceAllString(line, "$1$2"))
 	}
-	record.Check(t, "c.txt", lines)
+	record.Check(t, "c.txt", lines, *update)
 }
 
 // The server's variables are left out, since they follow from its flags.
@@ -28,5 +28,5 @@ func TestRecordedVariables(t *testing.T) {
 	for _, match := range regexp.MustCompile(`"(SKERRY_[A-Z_]+)"`).FindAllStringSubmatch(source, -1) {
 		lines = append(lines, match[1])
 	}
-	record.Check(t, "environment.txt", lines)
+	record.Check(t, "environment.txt", lines, *update)
 }

@@ -191,7 +191,7 @@ func TestRecordedGoAPI(t *testing.T) {
 			t.Errorf("no example uses %s.%s: write one, or keep it internal", m.owner, m.Name())
 		}
 	}
-	record.Check(t, "go.txt", lines)
+	record.Check(t, "go.txt", lines, *update)
 }
 
 // calledForUsers are the methods that packages fmt and http call.

@@ -42,7 +42,7 @@ func TestRecordedRoutes(t *testing.T) {
 			}
 		}
 	}
-	record.Check(t, "routes.txt", routes)
+	record.Check(t, "routes.txt", routes, *update)
 }
 
 type routeList []string

@@ -3,11 +3,14 @@
 package api
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
+
+var update = flag.Bool("update", false, "add what is new to the records of the interface")
 
 func must[T any](value T, err error) T {
 	if err != nil {

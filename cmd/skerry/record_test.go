@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"testing"
 
@@ -11,10 +12,12 @@ import (
 	"github.com/skerry-ml/skerry/internal/record"
 )
 
+var update = flag.Bool("update", false, "add what is new to the records of the interface")
+
 func TestRecordedFlags(t *testing.T) {
 	root := rootCommand()
 	addCompletions(root)
-	record.Check(t, "../../api/command.txt", interfaceOf(root))
+	record.Check(t, "../../api/command.txt", interfaceOf(root), *update)
 }
 
 // interfaceOf lists a command, its flags and its subcommands.
@@ -25,17 +28,17 @@ func interfaceOf(command *cobra.Command) []string {
 	path := command.CommandPath()
 	lines := []string{path}
 	command.InitDefaultVersionFlag()
-	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		line := fmt.Sprintf("%s --%s", path, flag.Name)
-		if flag.NoOptDefVal == "" {
-			line += " " + cmp.Or(flag.Value.Type(), "text")
+	command.Flags().VisitAll(func(f *pflag.Flag) {
+		line := fmt.Sprintf("%s --%s", path, f.Name)
+		if f.NoOptDefVal == "" {
+			line += " " + cmp.Or(f.Value.Type(), "text")
 		}
-		lines = append(lines, fmt.Sprintf("%s, default %q", line, flag.DefValue))
-		if flag.Shorthand != "" {
-			lines = append(lines, fmt.Sprintf("%s -%s is --%s", path, flag.Shorthand, flag.Name))
+		lines = append(lines, fmt.Sprintf("%s, default %q", line, f.DefValue))
+		if f.Shorthand != "" {
+			lines = append(lines, fmt.Sprintf("%s -%s is --%s", path, f.Shorthand, f.Name))
 		}
-		if flag.Annotations[cobra.BashCompOneRequiredFlag] != nil {
-			lines = append(lines, fmt.Sprintf("%s needs --%s", path, flag.Name))
+		if f.Annotations[cobra.BashCompOneRequiredFlag] != nil {
+			lines = append(lines, fmt.Sprintf("%s needs --%s", path, f.Name))
 		}
 	})
 	for _, subcommand := range command.Commands() {

@@ -2,18 +2,15 @@
 package record
 
 import (
-	"flag"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 )
 
-var update = flag.Bool("update", false, "add what is new to the records of the interface")
-
-// Check fails unless the file at path has just the offered lines. With -update it adds those that
+// Check fails unless the file at path has just the offered lines. With update it adds those that
 // are new. It never takes one away, since users rely on it.
-func Check(t testing.TB, path string, offered []string) {
+func Check(t testing.TB, path string, offered []string, update bool) {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -25,7 +22,7 @@ func Check(t testing.TB, path string, offered []string) {
 	case len(gone) > 0:
 		t.Errorf("%s promises these, so they can neither go nor change:\n%s\nand these are new:\n%s", path, lines(gone), lines(added))
 	case len(added) == 0:
-	case *update:
+	case update:
 		if err := os.WriteFile(path, []byte(lines(slices.Concat(recorded, added))), 0o644); err != nil {
 			t.Fatal(err)
 		}

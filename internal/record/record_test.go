@@ -16,7 +16,6 @@ type complaints struct {
 func (c *complaints) Errorf(format string, args ...any) { c.text += fmt.Sprintf(format, args...) }
 
 func TestARecordOnlyGrows(t *testing.T) {
-	defer func(was bool) { *update = was }(*update)
 	for _, c := range []struct {
 		offered         string
 		update          bool
@@ -32,8 +31,7 @@ func TestARecordOnlyGrows(t *testing.T) {
 		if err := os.WriteFile(path, []byte("a\nc\n"), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		*update = c.update
-		Check(got, path, strings.Fields(c.offered))
+		Check(got, path, strings.Fields(c.offered), c.update)
 		left, _ := os.ReadFile(path)
 		if !strings.Contains(got.text, c.complaint) || (got.text == "") != (c.complaint == "") || string(left) != lines(strings.Fields(c.left)) {
 			t.Errorf("%+v: it says %q, and leaves %q", c, got.text, left)
