@@ -15,6 +15,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/platform"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -102,7 +103,7 @@ func makeUpInputs(inputs tensors, ports []format.Port, shapes shapeFlag) error {
 		return err
 	}
 	for name, shape := range wanted {
-		port, count := findPort(ports, name), 1.0
+		port, count := portdata.Find(ports, name), 1.0
 		for _, size := range shape {
 			count *= float64(size)
 		}

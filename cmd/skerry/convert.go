@@ -91,7 +91,7 @@ func (f *convertFlags) run(ctx context.Context, command *cobra.Command, model st
 		return err
 	}
 	for _, warning := range report.Warnings() {
-		command.PrintErrln("skerry: warning:", warning)
+		command.PrintErrln("skerry: warning:", printableMessage(warning))
 	}
 	_, err = fmt.Fprint(command.OutOrStdout(), report)
 	return err

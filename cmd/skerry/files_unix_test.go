@@ -215,3 +215,13 @@ func TestAPipeAmongTheSamplesOrAsACheckpointIsRefused(t *testing.T) {
 		wantAll(t, call(t, args...).stderr, "sample.npz is a pipe")
 	}
 }
+
+func TestOutputFollowsALinkAndKeepsAFilePrivate(t *testing.T) {
+	target, link := tempFile(t, "target.json", "older"), filepath.Join(t.TempDir(), "link.json")
+	servingtest.Check(t, os.Chmod(target, 0o600))
+	servingtest.Check(t, os.Symlink(target, link))
+	succeed(t, "run", counter, "--input", "2", "-o", link)
+	if info, _ := os.Stat(target); readText(t, target) != `{"total":2}`+"\n" || info.Mode().Perm() != 0o600 {
+		t.Errorf("the target has mode %v, and holds %q", info.Mode(), readText(t, target))
+	}
+}

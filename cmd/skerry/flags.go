@@ -14,6 +14,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/folder"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/sharding"
 )
 
@@ -80,7 +81,7 @@ func (s shapeFlag) Set(text string) error {
 func (s shapeFlag) of(ports []format.Port) (map[string][]int, error) {
 	shapes := map[string][]int{}
 	for name, shape := range s {
-		if port := findPort(ports, name); port != nil {
+		if port := portdata.Find(ports, name); port != nil {
 			shapes[port.Name] = shape
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/training"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -107,7 +108,7 @@ func (f *gradFlags) targets(outputs []format.Port) (targets []training.Target, c
 	}
 	chosen, weights := map[string]bool{}, tensors{}
 	for i, name := range slices.Concat(f.of, slices.Sorted(maps.Keys(given))) {
-		switch port := findPort(outputs, strings.TrimSpace(name)); {
+		switch port := portdata.Find(outputs, strings.TrimSpace(name)); {
 		case port == nil:
 			return nil, nil, fmt.Errorf("there is no output %q; the outputs are %s", name, listPorts(outputs))
 		case i < len(f.of):
@@ -163,7 +164,7 @@ func (f *gradFlags) sources(ctx context.Context, entry *engine.Entry) (sources [
 }
 
 func sourcesNamed(ctx context.Context, entry *engine.Entry, word string) ([]training.Source, error) {
-	if port := findPort(entry.Inputs, word); port != nil {
+	if port := portdata.Find(entry.Inputs, word); port != nil {
 		position := slices.IndexFunc(entry.Inputs, func(p format.Port) bool { return p.Name == port.Name })
 		return []training.Source{{Name: word, Kind: training.InputSource, Position: position}}, nil
 	}

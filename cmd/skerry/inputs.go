@@ -15,6 +15,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/tensorio"
 	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
@@ -197,7 +198,7 @@ func put(inputs tensors, port *format.Port, t *tensor.Tensor, origin string) err
 }
 
 func inputPort(ports []format.Port, name string) (*format.Port, error) {
-	if port := findPort(ports, name); port != nil {
+	if port := portdata.Find(ports, name); port != nil {
 		return port, nil
 	}
 	return nil, fmt.Errorf("there is no input %q; %s", name, listInputs(ports))

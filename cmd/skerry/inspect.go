@@ -59,7 +59,7 @@ func (r *modelReport) print(w io.Writer) error {
 		if entry.Plan != nil {
 			entry.Plan.print(table)
 		} else if entry.NoPlan != "" {
-			fmt.Fprintf(table, "  no plan\t%s\n", entry.NoPlan)
+			fmt.Fprintf(table, "  no plan\t%s\n", printableMessage(entry.NoPlan))
 		}
 		entry.print(table)
 	}
@@ -116,12 +116,12 @@ func (o *obstacles) print(table io.Writer) {
 	for _, group := range o.Unsupported {
 		fmt.Fprintf(table, "  unsupported\t%s (%s)", printable(group.Op), firstOf(group.Nodes))
 		if group.Reason != "" {
-			fmt.Fprint(table, ": ", group.Reason)
+			fmt.Fprint(table, ": ", printableMessage(group.Reason))
 		}
 		fmt.Fprintln(table)
 	}
 	if o.Error != "" {
-		fmt.Fprintf(table, "  error\t%s\n", o.Error)
+		fmt.Fprintf(table, "  error\t%s\n", printableMessage(o.Error))
 	}
 }
 

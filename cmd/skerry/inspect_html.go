@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/atomicfile"
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/view"
 )
 
@@ -31,11 +35,11 @@ func addPageFlags(command *cobra.Command) *pageFlags {
 	flags.BoolVar(&f.profiled, "profile", false, "run one signature, and put its times on the page; inputs that are not given are made up")
 	flags.Float64Var(&f.seconds, "seconds", 1, "run the profile for `S` seconds")
 	f.given = addInputFlags(command)
-	command.PreRunE = func(_ *cobra.Command, args []string) error { return f.check(args[0]) }
+	command.PreRunE = func(*cobra.Command, []string) error { return f.check() }
 	return f
 }
 
-func (f *pageFlags) check(modelPath string) error {
+func (f *pageFlags) check() error {
 	flags := f.command.Flags()
 	for _, name := range []string{"seconds", "inputs", "input", "mean", "std"} {
 		if flags.Changed(name) && !f.profiled {
@@ -45,10 +49,13 @@ func (f *pageFlags) check(modelPath string) error {
 	if f.path == "" && (f.profiled || flags.Changed("html")) {
 		return errors.New("name the page, as in --html model.html; `skerry bench --profile` prints a profile as text")
 	}
-	if page, err := os.Stat(f.path); err == nil {
-		if model, err := os.Stat(modelPath); err == nil && os.SameFile(page, model) {
-			return errors.New("--html names the model itself, which the page would replace")
-		}
+	if strings.HasPrefix(f.path, "-") {
+		return fmt.Errorf("--html needs the name of a file, as in --html model.html, but got %q", f.path)
+	}
+	// It may be the model, a file in its folder, or the inputs.
+	isPage := slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(f.path)))
+	if old, err := os.Stat(f.path); err == nil && !isPage && old.Mode().IsRegular() && old.Size() > 0 {
+		return fmt.Errorf("--html would replace %s, which is not named as a page is; choose a name that ends in .html", f.path)
 	}
 	return checkSeconds(f.seconds)
 }
@@ -92,7 +99,7 @@ func (f *pageFlags) profiledEntry(ctx context.Context, m *model, inputs tensors,
 		return nil, err
 	}
 	maps.DeleteFunc(shapes, func(name string, _ []int) bool {
-		port := findPort(entry.Inputs, name)
+		port := portdata.Find(entry.Inputs, name)
 		return port != nil && given[port.Name] != nil
 	})
 	for name, t := range given {

@@ -101,6 +101,9 @@ func TestPageFlagsAreChecked(t *testing.T) {
 	model := shardable(t)
 	wantFailure(t, exitBadUsage, "name the page", "inspect", model, "--profile")
 	wantFailure(t, exitBadUsage, "add --profile", "inspect", model, "--html", model+".html", "--input", "x=[[1,2]]")
-	wantFailure(t, exitBadUsage, "names the model itself", "inspect", model, "--html", model)
+	wantFailure(t, exitBadUsage, "needs the name of a file", "inspect", model, "--html", "--profile")
+	wantFailure(t, exitBadUsage, "would replace", "inspect", model, "--html", model)
+	wantFailure(t, exitBadUsage, "would replace", "inspect", filepath.Dir(model), "--html", model)
+	succeed(t, "inspect", model, "--html", tempFile(t, "older.HTML", "<p>"))
 	wantFailure(t, exitFailed, "cannot write", "inspect", model, "--html", filepath.Join(model+".absent", "page.html"))
 }

@@ -56,7 +56,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	if err = results.explain(err); err == nil {
 		return exitDone
 	}
-	fmt.Fprintf(stderr, "skerry: %v\n", err)
+	fmt.Fprintf(stderr, "skerry: %s\n", printableMessage(err.Error()))
 	if errors.As(err, new(failure)) {
 		return exitFailed
 	}

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skerry-ml/skerry/internal/engine"
-	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/platform"
+	"github.com/skerry-ml/skerry/internal/portdata"
 )
 
 const precisionUsage = "the `PRECISION` of the operands of a GPU's convolutions and matrix products: float32, tf32 or bfloat16"
@@ -64,7 +63,7 @@ func modelCommand(command *cobra.Command, body func(ctx context.Context, m *mode
 			}
 			err = opened.Guarded(func() error { return body(ctx, &model{opened, f, start}) })
 			for _, warning := range opened.Warnings() {
-				command.PrintErrln("skerry: warning:", warning)
+				command.PrintErrln("skerry: warning:", printableMessage(warning))
 			}
 			return errors.Join(err, opened.Close())
 		})
@@ -137,25 +136,10 @@ func (m *model) entry(ctx context.Context, given ...string) (*engine.Entry, erro
 func (m *model) namesInnerTensor(names []string) bool {
 	implied, err := m.Find(m.signature)
 	return err == nil && m.Source().Format() == "graphdef" &&
-		slices.ContainsFunc(names, func(name string) bool { return findPort(implied.Inputs, name) == nil })
+		slices.ContainsFunc(names, func(name string) bool { return portdata.Find(implied.Inputs, name) == nil })
 }
 
 func isFeedOf(feed, tensorName string) bool {
 	parsed, err := engine.ParseFeed(feed)
-	return err == nil && sameTensor(parsed.Name, tensorName)
-}
-
-// sameTensor reports whether two names are one tensor's. A node's name stands for its first output.
-func sameTensor(a, b string) bool { return strings.TrimSuffix(a, ":0") == strings.TrimSuffix(b, ":0") }
-
-// findPort returns the port that answers to name, or nil.
-func findPort(ports []format.Port, name string) *format.Port {
-	i := slices.IndexFunc(ports, func(port format.Port) bool { return port.Name == name })
-	if i < 0 {
-		i = slices.IndexFunc(ports, func(port format.Port) bool { return slices.Contains(port.Aliases, name) || sameTensor(port.Name, name) })
-	}
-	if i < 0 {
-		return nil
-	}
-	return &ports[i]
+	return err == nil && portdata.SameTensor(parsed.Name, tensorName)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -50,6 +51,13 @@ func printable(name string) string {
 		return strconv.Quote(name)
 	}
 	return name
+}
+
+var unprintable = regexp.MustCompile(`[^\pL\pM\pN\pP\pS\p{Zs}\n\t]|\x{FFFD}`) // The last also matches what is not UTF-8.
+
+// printableMessage escapes what a terminal would obey in an error or a warning, which may repeat a model's words.
+func printableMessage(message string) string {
+	return unprintable.ReplaceAllStringFunc(message, func(text string) string { return strings.Trim(strconv.Quote(text), `"`) })
 }
 
 // firstOf names the first of some nodes, and counts the rest.

@@ -13,6 +13,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/portdata"
 )
 
 // A deviceReport is one device's share of a run.
@@ -32,7 +33,7 @@ type deviceReport struct {
 func (s shapeFlag) filling(entry *engine.Entry) shapeFlag {
 	config, filled := entry.Model().Config(), maps.Clone(s)
 	for _, port := range entry.Inputs {
-		isPort := func(name string) bool { return findPort([]format.Port{port}, name) != nil }
+		isPort := func(name string) bool { return portdata.Find([]format.Port{port}, name) != nil }
 		if port.Type.Rank() < 1 || port.Default != nil || slices.ContainsFunc(slices.Collect(maps.Keys(s)), isPort) {
 			continue
 		}

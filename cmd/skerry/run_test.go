@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"image"
 	"image/png"
 	"os"
@@ -136,17 +135,6 @@ func TestAFailureLeavesTheOldFileAndNothingElse(t *testing.T) {
 	}
 }
 
-func TestOutputFollowsALinkAndKeepsAFilePrivate(t *testing.T) {
-	target, link := tempFile(t, "target.json", "older"), filepath.Join(t.TempDir(), "link.json")
-	if err := errors.Join(os.Chmod(target, 0o600), os.Symlink(target, link)); err != nil {
-		t.Skip(err)
-	}
-	succeed(t, "run", counter, "--input", "2", "-o", link)
-	if info, _ := os.Stat(target); readText(t, target) != `{"total":2}`+"\n" || info.Mode().Perm() != 0o600 {
-		t.Errorf("the target has mode %v, and holds %q", info.Mode(), readText(t, target))
-	}
-}
-
 func TestNamesCannotCommandTheTerminal(t *testing.T) {
 	model := tempFile(t, "escape.pbtxt", `
 		node { name: "ö" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } } }
@@ -159,4 +147,13 @@ func TestNamesCannotCommandTheTerminal(t *testing.T) {
 			t.Errorf("%s printed %q", command, got)
 		}
 	}
+}
+
+func TestAModelsMessageCannotCommandTheTerminal(t *testing.T) {
+	model := tempFile(t, "escape.pbtxt", `
+		node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+		node { name: "log" op: "Log" input: "x" attr { key: "T" value { type: DT_FLOAT } } }
+		node { name: "y" op: "CheckNumerics" input: "log" attr { key: "T" value { type: DT_FLOAT } }
+			attr { key: "message" value { s: "\033[2J\r\302\233\233 två" } } }`)
+	wantFailure(t, exitFailed, `an infinity: \x1b[2J\r\u009b\x9b två`, "run", model, "--input", "-1")
 }

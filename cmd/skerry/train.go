@@ -20,6 +20,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/tf/export"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/progress"
 	"github.com/skerry-ml/skerry/internal/training"
 )
@@ -175,7 +176,7 @@ func (f *trainFlags) readData(inputs []format.Port) (data training.Data, err err
 		return data, err
 	}
 	keys := slices.Sorted(maps.Keys(arrays))
-	others := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return findPort(inputs, key) != nil })
+	others := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return portdata.Find(inputs, key) != nil })
 	labels := f.labels
 	if labels == "" && len(others) == 1 {
 		labels = others[0]
@@ -184,7 +185,7 @@ func (f *trainFlags) readData(inputs []format.Port) (data training.Data, err err
 		return data, fmt.Errorf("%s must have an array for each input, and one more for the labels, which --labels can name, but has %q; %s",
 			f.data, keys, listInputs(inputs))
 	}
-	if findPort(inputs, labels) == nil { // An autoencoder's input is its labels too.
+	if portdata.Find(inputs, labels) == nil { // An autoencoder's input is its labels too.
 		delete(arrays, labels)
 	}
 	ports := slices.Clone(inputs)

@@ -33,6 +33,9 @@ func (c *comparison) linkPorts() error {
 		}
 	}
 	c.inputs, c.outputs = c.link(inputs), c.link(outputs)
+	if len(c.outputs) == 0 {
+		return fault.Invalid("neither has an output to compare; choose another signature, or fetch a tensor")
+	}
 
 	var lone [2][]string
 	for _, l := range c.inputs {
@@ -103,12 +106,9 @@ func (c *comparison) arePaired(p, q format.Port) bool {
 
 func allNames(port format.Port) []string { return append([]string{port.Name}, port.Aliases...) }
 
-// answersTo returns the test for the ports of a name. A node's name stands for its first output.
+// answersTo returns the test for the ports of a name.
 func answersTo(name string) func(format.Port) bool {
-	return func(port format.Port) bool {
-		node := strings.TrimSuffix(name, ":0")
-		return max(portdata.Index([]format.Port{port}, node), portdata.Index([]format.Port{port}, node+":0")) == 0
-	}
+	return func(port format.Port) bool { return portdata.Find([]format.Port{port}, name) != nil }
 }
 
 // shownName prefers a .tflite signature's key to its tensor's name, which converters make up.

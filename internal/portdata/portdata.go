@@ -1,10 +1,11 @@
-// Package portdata makes up tensors for a model's ports, and converts between the real numbers and
-// the integers of those that are quantized.
+// Package portdata finds a model's ports by name, makes up tensors for them, and converts between
+// the real numbers and the integers of those that are quantized.
 package portdata
 
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -19,6 +20,22 @@ func Index(ports []format.Port, name string) int {
 	}
 	return slices.IndexFunc(ports, func(port format.Port) bool { return slices.Contains(port.Aliases, name) })
 }
+
+// Find returns the port that a user means by a name, or nil.
+func Find(ports []format.Port, name string) *format.Port {
+	i := Index(ports, name)
+	if i < 0 {
+		isMeant := func(other string) bool { return SameTensor(other, name) }
+		i = slices.IndexFunc(ports, func(port format.Port) bool { return isMeant(port.Name) || slices.ContainsFunc(port.Aliases, isMeant) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return &ports[i]
+}
+
+// SameTensor reports whether two names are one tensor's. A node's name stands for its first output.
+func SameTensor(a, b string) bool { return strings.TrimSuffix(a, ":0") == strings.TrimSuffix(b, ":0") }
 
 // ToPort quantizes floats if a port is quantized. Anything else stays as it is.
 func ToPort(t *tensor.Tensor, port ir.Type) (*tensor.Tensor, error) {
