@@ -113,10 +113,11 @@ func (f *diffFlags) run(ctx context.Context, first *model) (err error) {
 	}
 	defer func() {
 		for _, warning := range second.Warnings() {
-			f.command.PrintErrln("skerry: warning: B:", warning)
+			f.command.PrintErrln("skerry: warning: B:", printableMessage(warning))
 		}
 		err = errors.Join(err, second.Close())
 	}()
+	chooseSharedSignature(first, &second)
 	sides, err := f.load(ctx, [2]*model{first, &second})
 	if err != nil {
 		return err
@@ -125,7 +126,7 @@ func (f *diffFlags) run(ctx context.Context, first *model) (err error) {
 	if err != nil {
 		return err
 	}
-	shown := diffReport{diffSide{f.command.Flags().Arg(0), first.DeviceName()}, diffSide{f.pathOfB(), second.DeviceName()}, report}
+	shown := diffReport{diffSideOf(f.command.Flags().Arg(0), sides[0].Entry), diffSideOf(f.pathOfB(), sides[1].Entry), report}
 	if f.asJSON {
 		err = printJSON(f.command.OutOrStdout(), shown)
 	} else {
@@ -135,6 +136,19 @@ func (f *diffFlags) run(ctx context.Context, first *model) (err error) {
 		return err
 	}
 	return shown.verdict()
+}
+
+// chooseSharedSignature stands in for --signature, since two files of one model may list their signatures in other orders.
+func chooseSharedSignature(first, second *model) {
+	if first.signature != "" || second.signature != "" || first.choosesTensors() || second.choosesTensors() {
+		return
+	}
+	for _, name := range first.SignatureNames() {
+		if slices.Contains(second.SignatureNames(), name) {
+			first.signature, second.signature = name, name
+			return
+		}
+	}
 }
 
 // load reads the inputs for A, or else for B: a quantized model does not take its source's floats.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/diff"
+	"github.com/skerry-ml/skerry/internal/engine"
 )
 
 // A diffReport is what diff prints.
@@ -18,8 +19,23 @@ type diffReport struct {
 }
 
 type diffSide struct {
-	Model  string `json:"model"`
-	Device string `json:"device"`
+	Model     string `json:"model"`
+	Signature string `json:"signature,omitempty"`
+	Device    string `json:"device"`
+
+	hasOthers bool // Signatures.
+}
+
+func diffSideOf(path string, entry *engine.Entry) diffSide {
+	return diffSide{path, entry.Name, entry.Model().DeviceName(), len(entry.Model().SignatureNames()) > 1}
+}
+
+func (s diffSide) String() string {
+	text := printable(s.Model) + " on " + s.Device
+	if s.hasOthers && s.Signature != "" {
+		text += ", signature " + printable(s.Signature)
+	}
+	return text
 }
 
 func (r diffReport) verdict() error {
@@ -32,7 +48,7 @@ func (r diffReport) verdict() error {
 
 func (r diffReport) print(w io.Writer, options diff.Options) error {
 	table := newTable(w)
-	fmt.Fprintf(table, "A\t%s on %s\nB\t%s on %s\n\n", printable(r.A.Model), r.A.Device, printable(r.B.Model), r.B.Device)
+	fmt.Fprintf(table, "A\t%s\nB\t%s\n\n", r.A, r.B)
 	for _, input := range r.Inputs {
 		origin := input.Origin
 		if origin == diff.MadeUp {
@@ -52,7 +68,7 @@ func (r diffReport) print(w io.Writer, options diff.Options) error {
 		printInner(table, r.Inner, options.Inner)
 	}
 	if len(r.Notes) > 0 {
-		fmt.Fprintf(table, "\nnote: %s\n", strings.Join(r.Notes, "\nnote: "))
+		fmt.Fprintf(table, "\nnote: %s\n", printableMessage(strings.Join(r.Notes, "\nnote: ")))
 	}
 	return table.Flush()
 }
@@ -77,16 +93,7 @@ func printInner(table io.Writer, inner *diff.Inner, listsAll bool) {
 }
 
 func printDifference(table io.Writer, role string, d diff.Difference) {
-	outcome := cmp.Or(d.Problem, fmt.Sprintf("error %.3g", d.Error))
-	switch {
-	case d.Agrees && d.Unequal == 0:
-		outcome = "equal"
-	case d.Agrees:
-		outcome += ", agrees"
-	case d.Worst != nil:
-		outcome += fmt.Sprintf(", %d unequal, at %v %s / %s", d.Unequal, d.Worst.Index, d.Worst.A, d.Worst.B)
-	}
-	fmt.Fprintf(table, "%s\t%s\t%s\n", role, describePair(d.A, d.B), outcome)
+	fmt.Fprintf(table, "%s\t%s\t%s\n", role, describePair(d.A, d.B), d.Outcome())
 }
 
 // describePair returns a cell of names and one of types. Each has B's only where it is not A's.

@@ -130,6 +130,8 @@ func TestDiffMeasuresEveryKindOfOutput(t *testing.T) {
 	constant := func(value string) string { return irModel(t, "", `%y = const `+value+`; return "y" %y`) }
 	for _, c := range []struct{ a, b, want string }{
 		{"float32[2](3, 4)", "float64[2](3, 5)", "error 0.2, 1 unequal, at [1] 4 / 5"},
+		{"complex64[2]((0, 0), (3, 4))", "complex64[2]((0, 0), (6, 8))", "error 1, 1 unequal, at [1] 4 / 8"},
+		{"float32[2](1, NaN)", "float32[2](1, 2)", "NaN or infinity is in different places, 1 unequal, at [1] NaN / 2"},
 		{"float32[2](0, 0)", "float32[2](0, 2)", "error 2,"},
 		{"float64[1](1e200)", "float64[1](2e200)", "error 1,"},
 		{"float64[1](1e-200)", "float64[1](2e-200)", "error 1,"},
@@ -144,6 +146,37 @@ func TestDiffMeasuresEveryKindOfOutput(t *testing.T) {
 	}
 	same := constant("float32[3](NaN, +Inf, 1)")
 	wantAll(t, compareText(t, exitDone, same, same, "--tolerance", "0"), "output y float32[3] equal")
+}
+
+func TestDiffTellsWhenAgreementMeansLittle(t *testing.T) {
+	model := func(op string) string { return irModel(t, `%x "x": float32[?]`, `%y = `+op+` %x; return "y" %y`) }
+	root, logarithm := model("sqrt"), model("log")
+	wantAll(t, compareText(t, exitDone, root, logarithm, "--input", "[-1, -2]"), `note: both have NaN at 2 of the 2 elements of output "y"`)
+	wantAll(t, compareText(t, exitDone, root, logarithm, "--input", "[]"), `note: output "y" is empty`)
+	if notes := compare(t, exitDone, root, "--input", "[4]").Notes; len(notes) > 0 {
+		t.Errorf("got the notes %q", notes)
+	}
+	wantFailure(t, exitFailed, "neither has an output", "diff", graph, "--fetch", "^output")
+}
+
+func TestDiffTellsOfAnInputThatOneSideCannotHold(t *testing.T) {
+	model := func(dtype string) string { return irModel(t, `%x "x": `+dtype+`[2]`, `return "y" %x`) }
+	got := compareText(t, exitFailed, model("int32"), model("uint8"), "--input", "[7, 300]")
+	wantAll(t, got, `note: A and B get input "x" with other values: error 0.5, 1 unequal, at [1] 300 / 44`)
+}
+
+func TestDiffComparesSignaturesOfOneName(t *testing.T) {
+	model := func(ops ...string) string {
+		text := "skerry.ir 1\n"
+		for _, op := range ops {
+			text += "func @" + op + `(%x "x": float32[]) {` + "\n%y = " + op + " %x\n" + `return "y" %y` + "\n}\n"
+		}
+		return tempFile(t, "model.ir", text)
+	}
+	first, second := model("neg", "exp"), model("exp", "neg", "abs")
+	wantAll(t, compareText(t, exitDone, first, second), ", signature neg\n\n", `note: the signatures ["abs" "exp"] are not compared`)
+	wantAll(t, compareText(t, exitDone, first, model("exp")), ", signature exp\nB", `note: the signatures ["neg"] are not compared`)
+	compare(t, exitFailed, first, second, "--signature-b", "exp")
 }
 
 func TestDiffPairsPorts(t *testing.T) {

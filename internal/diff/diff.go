@@ -61,7 +61,10 @@ func Compare(ctx context.Context, first, second Side, options Options) (*Report,
 	if err != nil {
 		return nil, err
 	}
-	if c.report.Outputs, err = c.compareOutputs(results); err != nil {
+	if c.report.Outputs, err = c.comparePorts(c.outputs, results); err != nil {
+		return nil, err
+	}
+	if err := c.noteCaveats(); err != nil {
 		return nil, err
 	}
 	c.report.Agree = !slices.ContainsFunc(c.report.Outputs, func(d Difference) bool { return !d.Agrees })
@@ -87,13 +90,14 @@ func (c *comparison) call(ctx context.Context, side int, entry *engine.Entry) ([
 	return results, nil
 }
 
-func (c *comparison) compareOutputs(results [2][]*tensor.Tensor) ([]Difference, error) {
-	differences := make([]Difference, len(c.outputs))
-	for i, l := range c.outputs {
+// comparePorts measures the inputs or the outputs, given each side's values in its own order.
+func (c *comparison) comparePorts(links []link, values [2][]*tensor.Tensor) ([]Difference, error) {
+	differences := make([]Difference, len(links))
+	for i, l := range links {
 		var operands [2]operand
 		for side, port := range l.ports {
 			if port != nil {
-				operands[side] = operand{shownName(port), results[side][l.at[side]], port.Type}
+				operands[side] = operand{shownName(port), values[side][l.at[side]], port.Type}
 			}
 		}
 		var err error

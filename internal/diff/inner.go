@@ -140,7 +140,7 @@ func (s *search) measureAll(ctx context.Context) (isHidden bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		outputs, err := s.compareOutputs(results)
+		outputs, err := s.comparePorts(s.outputs, results)
 		if err != nil {
 			return false, err
 		}

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -21,6 +22,22 @@ type Difference struct {
 	Problem string   `json:"problem,omitempty"` // Why the error is infinite.
 	Unequal int      `json:"unequal_elements"`
 	Worst   *Element `json:"worst,omitempty"`
+
+	elements, sharedNaNs int
+}
+
+// Outcome sums d up for people.
+func (d Difference) Outcome() string {
+	outcome := cmp.Or(d.Problem, fmt.Sprintf("error %.3g", d.Error))
+	switch {
+	case d.Agrees && d.Unequal == 0:
+		return "equal"
+	case d.Agrees:
+		return outcome + ", agrees"
+	case d.Worst != nil:
+		return fmt.Sprintf("%s, %d unequal, at %v %s / %s", outcome, d.Unequal, d.Worst.Index, d.Worst.A, d.Worst.B)
+	}
+	return outcome
 }
 
 // Named says which tensor is meant.
@@ -85,7 +102,7 @@ func measure(operands [2]operand, tolerance float64) (d Difference, err error) {
 	default:
 		err = d.compareIntegers(values)
 	}
-	d.Agrees = float64(d.Error) <= tolerance
+	d.Agrees, d.elements = float64(d.Error) <= tolerance, values[a].Len()
 	return d, err
 }
 
@@ -143,25 +160,38 @@ func (d *Difference) compareReals(values [2]*tensor.Tensor) {
 		count := min(chunk, values[a].Len()-start)
 		xs, ys := realsOf(part(values[a], start, count)), realsOf(part(values[b], start, count))
 		deviation.addNumbers(xs, ys)
-		for i, x := range xs {
-			y := ys[i]
-			if isSame(x, y) {
+		width := len(xs) / count // A complex element is two reals.
+		for i := range count {
+			ofA, ofB := xs[i*width:][:width], ys[i*width:][:width]
+			if slices.EqualFunc(ofA, ofB, isSame) {
+				if slices.ContainsFunc(ofA, math.IsNaN) {
+					d.sharedNaNs++
+				}
 				continue
 			}
 			d.Unequal++
-			gap := math.Abs(x - y)
-			if !isFinite(x) || !isFinite(y) {
-				gap, d.Problem = math.Inf(1), "NaN or infinity is in different places"
-			}
-			if gap > largest {
-				largest = gap
-				d.Worst = &Element{indexOf(start+i*count/len(xs), values[a].Shape()), spellApart(x, y), spellApart(y, x)}
+			for k, x := range ofA {
+				if y, gap := ofB[k], d.gapBetween(x, ofB[k]); gap > largest {
+					largest, d.Worst = gap, &Element{indexOf(start+i, values[a].Shape()), spellApart(x, y), spellApart(y, x)}
+				}
 			}
 		}
 	}
 	if d.Error = Ratio(deviation.Relative()); d.Problem == "" && !isFinite(float64(d.Error)) {
 		*d = d.failed("the error overflows")
 	}
+}
+
+// gapBetween is infinite, and a problem of d's, for a NaN or an infinity that only one of the two is.
+func (d *Difference) gapBetween(x, y float64) float64 {
+	switch {
+	case isSame(x, y):
+		return 0
+	case isFinite(x) && isFinite(y):
+		return math.Abs(x - y)
+	}
+	d.Problem = "NaN or infinity is in different places"
+	return math.Inf(1)
 }
 
 // spellApart writes x with a float32's digits, or as many more as tell it from another number.
