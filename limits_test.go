@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -46,6 +47,51 @@ func TestGrowthIsRefusedBeforeItIsAllocated(t *testing.T) {
 			_, err := model.Run(t.Context(), sized(1<<14))
 			wantError(t, fmt.Errorf("%s: %w", name, err), skerry.ErrLimit)
 		})
+	}
+}
+
+// No step holds more than one of the tensors, but each trip keeps another.
+func TestTheValuesOfALoopCount(t *testing.T) {
+	const text = `func @main(%n: int64[1]) {
+	  %zero = const int8[](0)
+	  %one = const int8[](1)
+	  %trips = const int8[](4)
+	  %count, %w, %x, %y, %z = while %zero, %zero, %zero, %zero, %zero do (%i, %a, %b, %c, %d) {
+	    %more = less %i, %trips
+	    yield %more
+	  } do (%i, %a, %b, %c, %d) {
+	    %next = add %i, %one
+	    %new = broadcast %i, %n
+	    yield %next, %new, %a, %b, %c
+	  }
+	  return %count
+	}`
+	model := openText(t, text, skerry.Device("reference"), skerry.MaxMemory(32<<20))
+	for range 3 {
+		must(model.Run(t.Context(), sized(7<<20)))
+		_, err := model.Run(t.Context(), sized(9<<20))
+		if wantError(t, err, skerry.ErrLimit); !strings.Contains(err.Error(), "broadcast") {
+			t.Errorf("the loop has ended before it was refused: %v", err)
+		}
+	}
+}
+
+func TestATextCannotClaimThatAScatterIsInPlace(t *testing.T) {
+	model := openText(t, `func @main(%n: int64[1]) {
+	  %axis = const int32[](0)
+	  %size = const int32[1](16384)
+	  %found = where %n
+	  %sizes = shape_of %found {dtype = int32}
+	  %column = const int32[2](2, 1)
+	  %at = reshape %sizes, %column
+	  %sum = reduce_sum %sizes, %axis
+	  %x = broadcast %sum, %size
+	  %updates = const int32[2](5, 6)
+	  %y = scatter %x, %at, %updates {combine = "update", in_place = "v"}
+	  return %y
+	}`)
+	if y := must(tensor.Values[int32](must(model.Run(t.Context(), sized(0)))["y"])); y[0] != 5 || y[1] != 6 || y[2] != 1 {
+		t.Errorf("got %v", y[:3])
 	}
 }
 

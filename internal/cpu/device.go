@@ -124,6 +124,7 @@ func refuseValues(values []*ir.Value) string {
 func (d *device) Compile(ctx context.Context, island *ir.Region) (exec.Executable, error) {
 	d.loopOverSamples(island)
 	l := newLowering(d, len(island.Ops))
+	l.ctx = ctx
 	l.island(island)
-	return l.link(ctx)
+	return l.link()
 }

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -88,7 +87,7 @@ func (s *step) timing(elapsed time.Duration) exec.StepTiming {
 }
 
 // link lays the arena out and loads the constants, which is where a model's loading time goes.
-func (l *lowering) link(ctx context.Context) (exec.Executable, error) {
+func (l *lowering) link() (exec.Executable, error) {
 	if l.failure != nil {
 		return nil, l.failure
 	}
@@ -104,16 +103,13 @@ func (l *lowering) link(ctx context.Context) (exec.Executable, error) {
 	if l.packs > 1 {
 		team.Recruit()
 	}
-	if err := team.Run(&loading{ctx, l}, len(l.loaders)); err != nil {
+	if err := team.Run(&loading{l}, len(l.loaders)); err != nil {
 		return nil, fmt.Errorf("load the weights: %w", err)
 	}
 	return l.executable, nil
 }
 
-type loading struct {
-	ctx context.Context
-	*lowering
-}
+type loading struct{ *lowering }
 
 func (l *loading) Do(_, i int) (err error) {
 	if err = l.ctx.Err(); err != nil {

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -16,6 +18,7 @@ type lowering struct {
 	*device
 	*executable
 	*scope
+	ctx context.Context
 
 	views       map[*ir.Value]view        // Where each value that has been lowered lies.
 	homes       map[*ir.Value]view        // Where a value had best be computed.
@@ -77,6 +80,9 @@ func (l *lowering) region(r *ir.Region, owned []*ir.Value) []view {
 		l.owned[v] = true
 	}
 	for _, op := range r.Ops {
+		if l.failure = cmp.Or(l.failure, l.ctx.Err()); l.failure != nil {
+			break // The values that are left pass for constants, which link never loads.
+		}
 		if g := l.groups[op]; g == nil {
 			l.op(op)
 		} else if g.root() == op {

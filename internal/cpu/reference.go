@@ -15,6 +15,7 @@ func (l *lowering) reference(op *ir.Op) {
 	var used []view
 	for i, arg := range op.Args {
 		if arg.Constant != nil {
+			arg.Constant.Tensor() // A deferred one is computed now, while time and memory are watched.
 			continue
 		}
 		v := l.view(arg)

@@ -16,8 +16,11 @@ import (
 
 // resize lowers a nearest or a bilinear Resize, first across and then down.
 func (l *lowering) resize(op *ir.Op) (view, bool) {
+	if op.Args[1].Constant == nil || slices.Max(op.Result().Type.Shape()[1:3]) > mostTaps { // Each position has an entry in a table.
+		return view{}, false
+	}
 	rows, columns := ops.ResizeSources(op)
-	if rows == nil || op.Args[1].Constant == nil {
+	if rows == nil {
 		return view{}, false
 	}
 	x := l.view(op.Args[0])

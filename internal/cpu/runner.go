@@ -121,6 +121,9 @@ func (r *runner) runSteps(profile func(exec.StepTiming)) error {
 func (r *runner) runStep(s *step) error {
 	r.round++
 	if !s.isParallel() {
+		if s.cost > longestTask && r.ctx.Err() != nil {
+			return r.ctx.Err()
+		}
 		return s.job.do(r.workers[0], 0, s.units)
 	}
 	r.step, r.tasks = s, s.tasks(r.team.Recruit())

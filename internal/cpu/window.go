@@ -20,6 +20,8 @@ const (
 	// Windows that lie mostly on padding could make tables and padded copies of any size.
 	mostTaps    = 1 << 22
 	mostPadding = 1 << 24
+	// Tables have an entry for each pixel of an image, and no budget counts them.
+	mostPixels = 1 << 26
 	// One window on one vector of channels is the least that a call can do.
 	mostMet = 1 << 20
 )
@@ -36,17 +38,22 @@ func hasWindowKernel(op *ir.Op) bool {
 	if !ok || len(w.Size) == 0 {
 		return false
 	}
-	if isConv(op) && !isDepthwise(op) {
-		return isWorthPadding(op.Args[0], w)
-	}
 	from, to, last := op.Args[0].Type.Shape(), op.Result().Type.Shape(), len(w.Size)-1
+	pixels := intmath.Product(to[1 : 2+last])
+	if pixels > mostPixels {
+		return false
+	}
+	if isConv(op) && !isDepthwise(op) {
+		return isWorthPadding(op.Args[0], w) && intmath.Product(w.Size) <= mostTaps && (pixels >= smallImage || pixels*to[0] <= mostPixels)
+	}
 	taps, met := 1.0, float64(min(w.Size[last], from[1+last])) // Floats cannot overflow.
 	for axis, size := range w.Size[:last] {
 		taps, met = taps*float64(size)*float64(to[1+axis]), met*float64(min(size, from[1+axis]))
 	}
 	reach := float64(from[1+last]+w.Strides[last]) * float64(to[2+last])
 	span := float64(w.Size[last])*float64(w.Dilations[last]) + float64(w.Strides[last])
-	return taps <= mostTaps && met <= mostMet && span <= widestWindow && reach < math.MaxInt32/floatSize/2
+	return taps <= mostTaps && met <= mostMet && span <= widestWindow && max(w.Before[last], w.After[last]) <= mostTaps &&
+		reach < math.MaxInt32/floatSize/2
 }
 
 // isWorthPadding reports whether a padded copy of x would be of a reasonable size.
@@ -158,15 +165,12 @@ func windowCounts(pool *ir.Op) *tensor.Tensor {
 	from, to := pool.Args[0].Type.Shape(), pool.Result().Type.Shape()
 	counts := []float32{1}
 	for axis, size := range w.Size {
-		var finer []float32
+		finer := make([]float32, 0, len(counts)*to[1+axis])
 		for _, outer := range counts {
 			for position := range to[1+axis] {
-				finer = append(finer, 0)
-				for i := range size {
-					if _, ok := inputAt(w, axis, position, i, from[1+axis]); ok {
-						finer[len(finer)-1] += outer
-					}
-				}
+				origin, dilation := position*w.Strides[axis]-w.Before[axis], w.Dilations[axis]
+				first, end := intmath.CeilDiv(max(-origin, 0), dilation), min(size, intmath.CeilDiv(max(from[1+axis]-origin, 0), dilation))
+				finer = append(finer, outer*float32(max(end-first, 0)))
 			}
 		}
 		counts = finer

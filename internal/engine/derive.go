@@ -13,7 +13,7 @@ import (
 // view of that. Its variables start where the model's initializer left them.
 func (e *Entry) Import(ctx context.Context, source format.Source) (module *ir.Module, err error) {
 	err = e.model.Guarded(func() error {
-		if module, err = e.load(ctx, source); err != nil {
+		if module, err = e.load(memory.Watch(ctx), source); err != nil {
 			return err
 		}
 		e.model.setInitialValues(module)

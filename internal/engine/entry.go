@@ -11,6 +11,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/passes"
 	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
@@ -188,6 +189,7 @@ func (e *Entry) current(ctx context.Context) (*compiled, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	ctx = memory.Watch(ctx)
 	if e.imported == nil {
 		module, err := e.load(ctx, e.model.source)
 		if err == nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
@@ -88,7 +89,7 @@ func New(ctx context.Context, config Config, openSource func() (format.Source, e
 // Init runs what the model needs to run once, such as its tables' initializers, and keeps only the result.
 func (m *Model) Init(ctx context.Context) error {
 	return m.Guarded(func() error {
-		module, err := m.source.ImportInit(platform.Yielding(ctx))
+		module, err := m.source.ImportInit(memory.Watch(platform.Yielding(ctx)))
 		if err != nil || module == nil {
 			return err
 		}

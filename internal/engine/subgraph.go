@@ -10,6 +10,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
 )
 
 // Subgraph imports what the fetches need, given the feeds, each spelled NAME[:DTYPE[:SHAPE]].
@@ -28,6 +29,7 @@ func (m *Model) Subgraph(ctx context.Context, feeds, fetches []string) (*Entry, 
 func (m *Model) unlisted(ctx context.Context, load loader) (*Entry, error) {
 	var e *Entry
 	err := m.Guarded(func() error {
+		ctx := memory.Watch(ctx)
 		module, err := load(ctx, m.source)
 		if err != nil {
 			return err

@@ -62,17 +62,19 @@ type hostCall struct {
 	evaluator *ops.Evaluator
 	args      []ops.Datum
 	inputs    []ops.Datum // Of the region that is running.
+	carried   int64       // The bytes that a loop's values count against the limit.
 }
 
 func (h *hostCall) run(w *Workspace) error {
 	defer clear(h.args)
 	defer h.evaluator.Forget()
-	h.workspace = w
+	h.workspace, h.carried = w, 0
 	h.frame.load(h.args, h.step.args)
 	if w.run.Profile != nil && len(h.regions) == 0 && h.step.op.Code != ops.CallFunc {
 		defer h.report(platform.Now())
 	}
 	results, err := h.evaluator.Evaluate(h.args)
+	w.release(h.carried)
 	if err != nil {
 		return err
 	}
@@ -104,7 +106,28 @@ func (h *hostCall) RunRegion(region *ir.Region, args []ops.Datum) ([]ops.Datum, 
 		h.inputs = append(h.inputs, h.frame.slots[slot])
 	}
 	defer clear(h.inputs)
-	return h.workspace.call(nested.plan, h.inputs)
+	results, err := h.workspace.call(nested.plan, h.inputs)
+	if op := h.step.op; err == nil && op.Code == ops.While && region == op.Regions[1] {
+		err = h.carry(results)
+	}
+	return results, err
+}
+
+// carry counts what one trip of a loop hands to the next, which no frame holds.
+func (h *hostCall) carry(values []ops.Datum) error {
+	size := int64(0)
+	for i, value := range values {
+		if t, ok := value.(*tensor.Tensor); !ok || h.args[i] != ops.Datum(t) { // An initial value is counted already.
+			size += sizeOf(value)
+		}
+	}
+	if size < h.carried {
+		h.workspace.release(h.carried - size)
+	} else if err := h.workspace.reserve(size - h.carried); err != nil {
+		return err
+	}
+	h.carried = size
+	return nil
 }
 
 func (h *hostCall) CallFunc(name string, args []ops.Datum) ([]ops.Datum, error) {

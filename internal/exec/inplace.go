@@ -25,6 +25,16 @@ type update struct {
 	readers  []*ir.Op // The other ops that use the contents from before it. They all come earlier.
 }
 
+// forgetUpdates drops the attributes that text IR has brought, since only findUpdates can prove them.
+func forgetUpdates(body *ir.Region) {
+	for op := range body.Walk() {
+		if op.Code == ops.Scatter && op.Attrs[inPlace] != nil {
+			op.Attrs = maps.Clone(op.Attrs)
+			delete(op.Attrs, inPlace)
+		}
+	}
+}
+
 // findUpdates follows each variable that body reads once and writes once from the write back to
 // the read, and returns the scatters that are all that lies between.
 func findUpdates(body *ir.Region) map[*ir.Op]update {

@@ -56,6 +56,7 @@ type partitioner struct {
 // partition gathers the ops of body, and of the regions that stay on the host, into islands. It
 // returns why each other op was left out.
 func partition(body *ir.Region, device Device, devices map[*ir.Op]int, allowDynamic bool) map[*ir.Op]string {
+	forgetUpdates(body)
 	p := partitioner{device, devices, allowDynamic, findUpdates(body), map[*ir.Op]string{}}
 	p.region(body)
 	return p.reasons

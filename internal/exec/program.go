@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/passes"
 	"github.com/skerry-ml/skerry/internal/shard"
@@ -66,7 +67,7 @@ func (p *Program) plan(ctx context.Context, key []byte, known []specialization) 
 		if slices.ContainsFunc(known, func(arg specialization) bool { return arg.value != nil }) {
 			p.valuePlans.Add(1)
 		}
-		known := kept(known)
+		ctx, known := memory.Watch(ctx), kept(known)
 		partitioned, err := p.partitioned(ctx, known)
 		if err != nil {
 			return nil, err
@@ -141,6 +142,7 @@ type Explanation struct {
 
 // Explain plans p for arguments of these static types.
 func (p *Program) Explain(ctx context.Context, types []ir.Type) (*Explanation, error) {
+	ctx = memory.Watch(ctx)
 	explanation, err := p.partitioned(ctx, specializeToTypes(types))
 	if err != nil {
 		return nil, err

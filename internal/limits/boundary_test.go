@@ -199,6 +199,17 @@ func TestLimitsOfValues(t *testing.T) {
 			_, err = model.Subgraph(t.Context(), nil, []string{"a", "b"})
 			return err
 		}},
+		{"repeated text", limits.ExpandedBytes >> 20, 1, func(t *testing.T, n int) error {
+			text := strings.Repeat("a", 1<<20-ir.ElementSize(tensor.String))
+			graph := strings.NewReplacer("DT_FLOAT", "DT_STRING", "float_val: 1", "string_val: '"+text+"'").Replace(constant("a", n))
+			model, err := skerry.OpenBytes(t.Context(), []byte(graph))
+			if err != nil {
+				return err
+			}
+			defer model.Close()
+			_, err = model.Subgraph(t.Context(), nil, []string{"a"})
+			return err
+		}},
 		{"list", limits.ListItems, 1, runs(func(n int) string {
 			return strings.Replace(function("", "%any = const int32[](-1)\n%zero = const int32[](0)\n%n = const int32[](N)\n%l = list_new %any, %n, %any {dtype = int8}\n"+
 				"%z = const int32[1](0)\n%y = list_get %l, %z, %zero", n), "return", "return %y", 1)
@@ -274,6 +285,12 @@ func TestLimitsOfFolding(t *testing.T) {
 	for _, b := range []boundary{
 		{"one", limits.FoldedElements, 1, folds(func(b *ops.Builder, x *ir.Value) values { return values{b.Neg(x)} })},
 		{"growth", limits.FoldGrowth, 1, folds(func(b *ops.Builder, x *ir.Value) values { return values{b.Neg(x), b.Abs(x)} })},
+		{"bytes", limits.FoldScratch / 8, 1, folds(func(b *ops.Builder, x *ir.Value) values { return values{b.Cast(x, tensor.Int64)} })},
+		{"text", limits.FoldScratch >> 20, 1, func(t *testing.T, n int) error {
+			return folds(func(b *ops.Builder, _ *ir.Value) values {
+				return values{b.Broadcast(b.Tensor(tensor.Scalar(strings.Repeat("a", 1<<20))), b.Ints(n))}
+			})(t, n)
+		}},
 		{"scratch", limits.FoldScratch / 8, 1, folds(func(b *ops.Builder, x *ir.Value) values { // It sums in int64.
 			return values{b.Reduce(ops.ReduceSum, x, b.Int(1), false)}
 		})},

@@ -39,7 +39,7 @@ const (
 	FoldedElements = 1 << 28
 	// FoldGrowth is by how many elements the folds of one stage may outgrow the constants that they start from.
 	FoldGrowth = 1 << 26
-	// FoldScratch bounds the working memory of one fold, with all the text that its stage has folded.
+	// FoldScratch bounds the bytes of a fold's result, and its working memory with all the text that its stage has folded.
 	FoldScratch = 1 << 30
 )
 

@@ -14,6 +14,7 @@ import (
 type Budget struct {
 	limit int64
 	used  atomic.Int64
+	tried atomic.Int64 // The most that was in use when the process was found to have room.
 
 	spares sync.Map // Of *func(), each of which releases memory that is only kept for later.
 }

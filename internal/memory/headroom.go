@@ -14,14 +14,19 @@ const largeSize = 64 << 20
 
 // reserveRoom counts size more bytes, if both the budget and the process have room for them.
 func (b *Budget) reserveRoom(size int64) error {
-	if err := b.reserve(size); err != nil || size < largeSize {
+	if err := b.reserve(size); err != nil {
 		return err
 	}
-	err := makeRoom(size, b.Used())
-	if err != nil {
-		b.Release(size)
+	used, tried := b.Used(), b.tried.Load()
+	if size < largeSize && used-tried < largeSize { // Small ones add up to a large one.
+		return nil
 	}
-	return err
+	if err := makeRoom(size, used); err != nil {
+		b.Release(size)
+		return err
+	}
+	b.tried.CompareAndSwap(tried, max(tried, used))
+	return nil
 }
 
 // makeRoom prepares for a large allocation, when used bytes are reserved with it. Go ends the process

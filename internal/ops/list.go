@@ -199,6 +199,9 @@ func evalListAdd(c *Call) error {
 			y = results[0].(*tensor.Tensor)
 		}
 		sum.replace(index, cmp.Or(y, x))
+		if err := c.tick(1); err != nil {
+			return err
+		}
 	}
 	c.Results[0] = sum
 	return nil

@@ -120,6 +120,9 @@ func evalSubstring(c *Call) error {
 			return fault.Invalid("position %d is out of range for %s", positions[at], text.Excerpt(s))
 		}
 		parts[i] = part
+		if err := c.tick(1 + len(s)); err != nil { // A long string may be broadcast.
+			return err
+		}
 	}
 	return nil
 }

@@ -102,7 +102,7 @@ func (f *folder) affords(op *ir.Op, size int) bool {
 	for _, arg := range op.Args {
 		sum = min(sum+min(countOf(arg.Type), limits.FoldedElements), limits.FoldedElements)
 	}
-	if size > max(sum, maxSmall) {
+	if size > max(sum, maxSmall) || size > limits.FoldScratch/op.Result().Type.ElementSize() {
 		return false
 	}
 	for _, arg := range op.Args {
@@ -152,7 +152,7 @@ func (f *folder) evaluate(op *ir.Op) (constants []*ir.Constant) {
 	}
 	for i, result := range results {
 		t := result.(*tensor.Tensor)
-		if !op.Results[i].Type.Admits(t) {
+		if !op.Results[i].Type.Admits(t) || ops.TextBytes(t) > limits.FoldScratch {
 			return nil
 		}
 		constants = append(constants, ir.NewConstant(t))

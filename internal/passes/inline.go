@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"context"
+
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
@@ -9,7 +11,7 @@ import (
 
 // inline leaves the entry function alone in the module, with no calls and no islands.
 func inline(j *job) (bool, error) {
-	in := inliner{funcs: map[string]*ir.Func{}, extents: map[*ir.Func]*extent{}}
+	in := inliner{ctx: j.ctx, funcs: map[string]*ir.Func{}, extents: map[*ir.Func]*extent{}}
 	for _, f := range j.module.Funcs {
 		in.funcs[f.Name] = f
 	}
@@ -19,10 +21,11 @@ func inline(j *job) (bool, error) {
 	}
 	entry.Body = in.region(ir.Mapping{}, entry.Body)
 	j.module.Funcs = []*ir.Func{entry}
-	return true, nil
+	return true, j.ctx.Err()
 }
 
 type inliner struct {
+	ctx     context.Context
 	funcs   map[string]*ir.Func
 	extents map[*ir.Func]*extent // Nil while the function is being measured.
 	depth   int                  // How many calls lead to the function that is.
@@ -97,6 +100,9 @@ func (in *inliner) region(values ir.Mapping, r *ir.Region) *ir.Region {
 func (in *inliner) expand(into *ir.Region, values ir.Mapping, r *ir.Region, args []*ir.Value) []*ir.Value {
 	values.Set(r.Params, args)
 	for _, op := range r.Ops {
+		if in.ctx.Err() != nil {
+			break
+		}
 		switch op.Code {
 		case ops.CallFunc:
 			values.Set(op.Results, in.expand(into, values, in.callee(op).Body, values.All(op.Args)))

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -75,7 +76,8 @@ func appendType(key []byte, t ir.Type) []byte {
 // appendConstant identifies a small constant by its contents and a large one, which may not even
 // be in memory, by its address. Whoever keeps the key must keep the constant alive.
 func appendConstant(key []byte, c *ir.Constant) []byte {
-	if countOf(c.Type) > maxSmall {
+	const mostText = 64 << 10 // Strings that share their bytes could make a key of any size.
+	if countOf(c.Type) > maxSmall || ops.TextBytes(c.Tensor()) > mostText {
 		return fmt.Appendf(key, "%p;", c)
 	}
 	t := c.Tensor()

@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -17,7 +19,7 @@ func lift(j *job) (bool, error) {
 		return false, nil
 	}
 	body := j.module.Entry().Body
-	l := lifter{variables: liftable(body), replaced: ir.Mapping{}}
+	l := lifter{ctx: j.ctx, variables: liftable(body), replaced: ir.Mapping{}}
 	if len(l.variables) == 0 {
 		return false, nil
 	}
@@ -36,7 +38,7 @@ func lift(j *job) (bool, error) {
 		b.AssignVariable(handles[name], now[name])
 	}
 	body.Ops = b.Region.Ops
-	return true, b.Err()
+	return true, cmp.Or(j.ctx.Err(), b.Err())
 }
 
 // liftable returns, by name, the variables whose every access is in plain sight and whose first
@@ -94,6 +96,7 @@ func (c contents) of(names []string) []*ir.Value {
 }
 
 type lifter struct {
+	ctx       context.Context
 	variables map[string]*ir.Op
 	replaced  ir.Mapping
 }
@@ -113,6 +116,9 @@ func (l lifter) writtenIn(regions ...*ir.Region) []string {
 // thread adds r's ops to b without their accesses, and keeps now at what the variables hold.
 func (l lifter) thread(b *ops.Builder, r *ir.Region, now contents) {
 	for _, op := range r.Ops {
+		if l.ctx.Err() != nil {
+			return
+		}
 		l.replaced.Substitute(op.Args)
 		b.Source = op.Source
 		name := accessed(op)

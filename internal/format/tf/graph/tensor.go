@@ -73,7 +73,11 @@ func constantIn(file folder.File, message *pb.Tensor) (*ir.Constant, error) {
 		whole := listed.Reshape(t.Shape()...)
 		return ir.NewConstant(whole), whole.Err()
 	}
-	if count > limits.ExpandedBytes/t.ElementSize() {
+	repeatedBytes := t.ElementSize()
+	if texts := message.StringVal; len(texts) > 0 { // The copies share their text, but each op goes through them all.
+		repeatedBytes += len(texts[len(texts)-1])
+	}
+	if count > limits.ExpandedBytes/repeatedBytes {
 		return nil, fault.Limit("a constant of type %v repeats its last value past the limit of %d bytes", t, limits.ExpandedBytes)
 	}
 	return ir.ExpandedConstant(t, listed.Len(), func() *tensor.Tensor { return repeatLast(listed, t) }), nil
