@@ -137,11 +137,12 @@ func (in *Interpreter) ResetVariables() error {
 // NewWarnings returns the fallbacks that the model has taken and not told of yet, or nil.
 func (in *Interpreter) NewWarnings() error { return in.model.newWarnings() }
 
-// Close frees the tensors, and releases the model.
+// Close frees the tensors and the state, and releases the model.
 func (in *Interpreter) Close() error {
 	for _, r := range in.runners {
 		r.free()
 	}
 	in.pool.Free()
+	in.state.Reset() // Or it would count against the model's limit until it is collected.
 	return in.model.Release()
 }

@@ -1,6 +1,7 @@
 package lite
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"unsafe"
@@ -103,6 +104,23 @@ func TestClosingFreesEveryBlock(t *testing.T) {
 			must(t, in.Resize(abi.OwnEntry, 0, []int32{64, 1, 4}))
 			_ = in.Allocate(abi.OwnEntry) // Only some take that shape, and the others must not leak either.
 		})
+	}
+}
+
+func TestClosingGivesTheStatesMemoryBack(t *testing.T) {
+	first := newInterpreter(t, testdata+"signatures.tflite", environment())
+	m := first.model
+	count := slices.IndexFunc(m.entries, func(e entry) bool { return e.key == "count" })
+	must(t, first.Allocate(count))
+	must(t, first.Invoke(count))
+	before := m.budget.Used()
+
+	second := m.NewInterpreter(first.heap, nil)
+	must(t, second.Allocate(count))
+	must(t, second.Invoke(count))
+	must(t, second.Close())
+	if after := m.budget.Used(); after != before {
+		t.Errorf("%d bytes count against the limit, and %d did before", after, before)
 	}
 }
 
