@@ -43,7 +43,7 @@ func (r diffReport) verdict() error {
 		return nil
 	}
 	agreeing := slices.DeleteFunc(slices.Clone(r.Outputs), func(d diff.Difference) bool { return !d.Agrees })
-	return fmt.Errorf("A and B differ at %d of %d outputs, with --tolerance %g", len(r.Outputs)-len(agreeing), len(r.Outputs), r.Tolerance)
+	return fmt.Errorf("the two differ at %d of %d outputs, with --tolerance %g", len(r.Outputs)-len(agreeing), len(r.Outputs), r.Tolerance)
 }
 
 func (r diffReport) print(w io.Writer, options diff.Options) error {
