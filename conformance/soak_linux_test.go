@@ -28,9 +28,10 @@ var soakTime = flag.Duration("soak", 0, "how long TestSoak lasts, with every cas
 
 // A subject is a model whose answers are known.
 type subject struct {
-	name  string
-	open  func(ctx context.Context) (*skerry.Model, error)
-	check func(ctx context.Context, stream session) error
+	name   string
+	open   func(ctx context.Context) (*skerry.Model, error)
+	check  func(ctx context.Context, stream session) error
+	shapes [][]int // Those that check may give the input x, if they vary.
 }
 
 type opened struct {
@@ -56,8 +57,7 @@ func TestSoak(t *testing.T) {
 		rounds, length = 15, *soakTime/15
 		s.groups = [][]subject{caseSubjects(t, families(t)...), corpusSubjects(t), zooSubjects(t)}
 		for _, resident := range zooSubjects(t) {
-			s.residents = append(s.residents, s.open(resident))
-			defer s.residents[len(s.residents)-1].model.Close()
+			s.settle(s.open(resident))
 		}
 	}
 	var counts []census
@@ -70,6 +70,17 @@ func TestSoak(t *testing.T) {
 	// Caches and the runtime's own tables fill at first.
 	if early, last := counts[rounds/3], counts[rounds-1]; !last.isLike(early) {
 		t.Errorf("%+v has grown to %+v", early, last)
+	}
+}
+
+// settle keeps a model open, and fills its cache of plans, which would otherwise look like a leak for many rounds.
+func (s *soak) settle(o *opened) {
+	s.residents = append(s.residents, o)
+	s.Cleanup(func() { s.close(o) })
+	signature, err := o.model.Signature(s.Context(), "")
+	must(s.T, err)
+	for _, shape := range o.shapes {
+		must(s.T, signature.Prepare(s.Context(), map[string][]int{"x": shape}))
 	}
 }
 
@@ -152,7 +163,7 @@ func caseSubjects(t *testing.T, families ...string) (subjects []subject) {
 			}
 			for _, name := range c.Models {
 				open := func(ctx context.Context) (*skerry.Model, error) { return skerry.OpenFS(ctx, c.files, name) }
-				subjects = append(subjects, subject{family + "/" + c.name, open, c.checkRuns})
+				subjects = append(subjects, subject{name: family + "/" + c.name, open: open, check: c.checkRuns})
 			}
 		}
 	}
@@ -163,7 +174,7 @@ func corpusSubjects(t *testing.T) (subjects []subject) {
 	for _, c := range readCorpus(t, "SKERRY_CORPUS") {
 		inputs, expected := readNPZ(t, filepath.Join(c.folder, "inputs.npz")), readNPZ(t, filepath.Join(c.folder, "expected.npz"))
 		open := func(ctx context.Context) (*skerry.Model, error) { return c.open(ctx) }
-		subjects = append(subjects, subject{c.folder, open, func(ctx context.Context, stream session) error {
+		subjects = append(subjects, subject{name: c.folder, open: open, check: func(ctx context.Context, stream session) error {
 			return c.check(ctx, stream, inputs, expected)
 		}})
 	}
@@ -177,11 +188,16 @@ func zooSubjects(t *testing.T) (subjects []subject) {
 			continue
 		}
 		recorded := readNPZ(t, filepath.Join(c.folder, "shapes.npz"))
+		largest := min(max(2, (1<<20)/len(recorded["x-0"].Bytes())), 40) // With four lengths, that is more plans than a model keeps.
+		var shapes [][]int
+		for i := range largest * len(recorded) / 2 {
+			shapes = append(shapes, append([]int{1 + i%largest}, recorded[fmt.Sprint("x-", i/largest)].Shape()[1:]...))
+		}
 		open := func(ctx context.Context) (*skerry.Model, error) { return c.open(ctx) }
-		subjects = append(subjects, subject{c.folder, open, func(ctx context.Context, stream session) error {
+		subjects = append(subjects, subject{name: c.folder, open: open, shapes: shapes, check: func(ctx context.Context, stream session) error {
 			which := strconv.Itoa(rand.IntN(len(recorded) / 2))
 			x, y := recorded["x-"+which], recorded["y-"+which]
-			samples := make([]int, 1+rand.IntN(min(max(2, (1<<20)/len(x.Bytes())), 100)))
+			samples := make([]int, 1+rand.IntN(1+rand.IntN(largest)))
 			for i := range samples {
 				samples[i] = rand.IntN(x.Shape()[0])
 			}

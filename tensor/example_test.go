@@ -25,7 +25,7 @@ func Example() {
 func ExampleFromBytes() {
 	frame := []byte{0, 64, 128, 255} // From a camera, say.
 	image := tensor.FromBytes(tensor.Uint8, frame, 1, 2, 2, 1)
-	fmt.Println(image.Shape(), image.Bytes())
+	fmt.Printf("%v %d\n", image.Shape(), image.Bytes())
 	// Output: [1 2 2 1] [0 64 128 255]
 }
 

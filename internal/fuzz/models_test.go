@@ -19,34 +19,31 @@ import (
 	"github.com/skerry-ml/skerry/internal/userfile"
 )
 
-// importAll opens a file that lies among others, and returns the modules of the entry points that it can import.
-func importAll(t *testing.T, file []byte, beside fstest.MapFS, fetches ...string) (modules []*ir.Module) {
+// importAll opens a file that lies among others, and checks the entry points that it can import.
+func importAll(t *testing.T, file []byte, beside fstest.MapFS, fetches ...string) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()
 	beside = maps.Clone(beside)
 	beside["model"] = &fstest.MapFile{Data: file}
 	source, err := open.FS(beside, "model", open.Options{})
 	if !accepted(t, err) {
-		return nil
+		return
 	}
 	t.Cleanup(func() { source.Close() })
 	if describer, ok := source.(format.Describer); ok {
 		describer.Details()
 	}
-	keep := func(m *ir.Module, err error) bool {
+	check := func(m *ir.Module, err error) {
 		if accepted(t, err) && m != nil {
 			wantWellFormed(t, m)
-			modules = append(modules, m)
 		}
-		return err == nil
 	}
-	keep(source.ImportInit(ctx))
-	keep(source.ImportSubgraph(ctx, nil, fetches))
+	check(source.ImportInit(ctx))
+	check(source.ImportSubgraph(ctx, nil, fetches))
 	signatures := source.Signatures()
 	for _, s := range signatures[:min(len(signatures), 4)] {
-		keep(source.Import(ctx, s.Name))
+		check(source.Import(ctx, s.Name))
 	}
-	return modules
 }
 
 // wantWellFormed checks what the passes rely on: each value is made before it is used, and constants fit their types.

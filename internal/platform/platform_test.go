@@ -23,10 +23,12 @@ func TestYieldingLetsDeadlinesAndOthersEndALoop(t *testing.T) {
 	timed, stop := context.WithTimeout(t.Context(), time.Millisecond)
 	defer stop()
 	for Yielding(timed).Err() == nil {
+		continue
 	}
 	cancelled, cancel := context.WithCancel(t.Context())
 	go cancel()
 	for Yielding(cancelled).Err() == nil {
+		continue
 	}
 	if !errors.Is(timed.Err(), context.DeadlineExceeded) || !errors.Is(cancelled.Err(), context.Canceled) {
 		t.Errorf("they ended with %v and %v", timed.Err(), cancelled.Err())
