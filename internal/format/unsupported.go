@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -16,10 +17,11 @@ type UnsupportedOp struct {
 
 func (op UnsupportedOp) String() string {
 	const mostNodes = 3
-	text := fmt.Sprintf("%q at node %q", op.Name, op.Nodes[0])
-	for _, node := range op.Nodes[1:min(len(op.Nodes), mostNodes)] {
-		text += fmt.Sprintf(", %q", node)
+	var nodes []string
+	for _, node := range op.Nodes[:min(len(op.Nodes), mostNodes)] {
+		nodes = append(nodes, strconv.Quote(node))
 	}
+	text := fmt.Sprintf("%q at node %s", op.Name, strings.Join(nodes, ", "))
 	if more := len(op.Nodes) - mostNodes; more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
 	}

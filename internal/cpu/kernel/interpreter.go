@@ -50,7 +50,10 @@ func (p patch) size() int { return p.rows * p.columns }
 func bandsOf(f *Frame, rows int) iter.Seq[band] {
 	return func(yield func(band) bool) {
 		height := max(1, chunkSize/f.Columns)
-		for row := 0; row < rows && yield(band{row, min(height, rows-row)}); row += height {
+		for row := 0; row < rows; row += height {
+			if !yield(band{row, min(height, rows-row)}) {
+				return
+			}
 		}
 	}
 }
