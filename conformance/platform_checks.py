@@ -7,18 +7,18 @@ With --wazero, the command is `wazero run`, its flags, and the module. Needs onl
 """
 
 import argparse
-import concurrent.futures
 import contextlib
 import dataclasses
 import fnmatch
+import http.client
 import json
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 import time
-import urllib.error
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,8 +27,11 @@ import numpy as np
 import check
 from serving_process import Server, await_ready, free_ports, serving
 
-# Far more than anything here takes under an emulator, and far less than the work that a timeout must stop.
-PATIENCE_SECONDS = 30
+# Far more than a command here takes under an emulator, and far less than the work that a timeout must stop.
+CPU_SECONDS = 20
+
+# By the clock, which says little on a busy machine.
+PATIENCE_SECONDS = 300
 
 HALF_PLUS_TWO = "serving-half-plus-two-tf2"
 
@@ -48,7 +51,7 @@ func @main(%x "x": float32[1]) {
   return "y" %y
 }"""
 
-# One op of two trillion operations. Its first argument is an input, or a constant that the passes fold.
+# One op that takes many seconds. Its first argument is an input, or a constant that the passes fold.
 LONG_PRODUCT = """skerry.ir 1
 func @main(%x "x": float32[1]) {{
   %one = const float32[1](1)
@@ -84,11 +87,14 @@ def expect(condition: object, problem: object) -> None:
 class Platform:
     skerry: list[str]
     wazero: bool
+    kernels: str
     corpus: Path
     scratch: Path
 
     def run(self, *words: str | Path) -> subprocess.CompletedProcess[str]:
-        return subprocess.run([*self.skerry, *words], capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+        return subprocess.run(
+            ["prlimit", f"--cpu={CPU_SECONDS}", *self.skerry, *words], capture_output=True, text=True, timeout=PATIENCE_SECONDS
+        )
 
     def succeed(self, *words: str | Path) -> str:
         done = self.run(*words)
@@ -146,10 +152,12 @@ def output_waits_for_a_slow_pipe(p: Platform) -> None:
 def bench_times_a_short_run(p: Platform) -> None:
     times = json.loads(p.succeed("bench", p.corpus / HALF_PLUS_TWO / "model", "--seconds=0.1", "--json"))
     expect(times["min_ms"] > 0, f"the clock is too coarse: {times}")
+    expect(p.kernels in times["device"], f"it ran on {times['device']}")
 
 
 def timeouts_stop_every_stage(p: Platform) -> None:
-    loop, product = p.write("loop.ir", ENDLESS_LOOP), p.write("product.ir", LONG_PRODUCT.format(size=10000, first="x"))
+    size = 4000 if p.kernels == "portable" else 10000
+    loop, product = p.write("loop.ir", ENDLESS_LOOP), p.write("product.ir", LONG_PRODUCT.format(size=size, first="x"))
     stages: dict[str, list[str | Path]] = {
         "importing": [p.write("calls.pbtxt", nested_calls(18)), "--fetch=y"],
         "compiling": [p.write("folded.ir", LONG_PRODUCT.format(size=4000, first="one"))],
@@ -159,8 +167,10 @@ def timeouts_stop_every_stage(p: Platform) -> None:
         "an interpreted loop": [loop, "--device=reference"],
         "a loop on two devices": [loop, "--device=cpu:2"],
     }
+    load_ms = json.loads(p.succeed("bench", loop, "--input=x=[0]", "--seconds=0.01", "--json"))["load_ms"]
+    timeout = f"--timeout={500 + 20 * load_ms:.0f}ms"  # Late enough for the stage to have begun.
     for stage, words in stages.items():
-        done = p.run("run", *words, "--input=x=[2e6]", "--timeout=500ms")
+        done = p.run("run", *words, "--input=x=[2e6]", "--threads=1", timeout)
         expect(done.returncode == 1 and "time limit" in done.stderr, f"{stage}: exit {done.returncode}: {done.stderr}")
 
 
@@ -195,18 +205,32 @@ def serve_answers_and_keeps_time(p: Platform) -> None:
             expect(b"AVAILABLE" in connection.makefile("rb").read(), "no status came before the connection closed")
 
 
-def serve_answers_during_an_endless_run(p: Platform) -> None:
+def serve_endless_loop(p: Platform, timeout_ms: int) -> contextlib.AbstractContextManager[Server]:
     versions = p.scratch / "loops"
     versions.mkdir()
     p.succeed("convert", p.write("loop.ir", ENDLESS_LOOP), "-o", versions / "1")
-    flags = "--model_name=m", f"--model_base_path={versions}", "--rest_api_timeout_in_ms=3000", "--no-copy", "--enable_model_warmup=false"
-    with p.serve(*flags) as server, concurrent.futures.ThreadPoolExecutor() as pool:
-        endless = pool.submit(predict, server, np.array([2e6]))
-        time.sleep(0.5)
-        server.fetch("/v2/health/ready")
-        expect(not endless.done(), "the probe had to wait for the run")
-        error = endless.exception(PATIENCE_SECONDS)
-        expect(isinstance(error, urllib.error.HTTPError) and error.code == 504, f"the run ended with {error}")
+    flags = f"--rest_api_timeout_in_ms={timeout_ms}", "--no-copy", "--enable_model_warmup=false"
+    return p.serve("--model_name=m", f"--model_base_path={versions}", *flags)
+
+
+def start_endless_run(server: Server) -> http.client.HTTPConnection:
+    connection = http.client.HTTPConnection(server.rest, timeout=PATIENCE_SECONDS)
+    connection.request("POST", "/v1/models/m:predict", b'{"instances": [2e6]}')
+    return connection
+
+
+def serve_answers_during_an_endless_run(p: Platform) -> None:
+    with serve_endless_loop(p, 2000 * PATIENCE_SECONDS) as server, contextlib.closing(start_endless_run(server)) as endless:
+        for _ in range(10):
+            time.sleep(0.2)
+            server.fetch("/v2/health/ready")
+        expect(not select.select([endless.sock], [], [], 0)[0], "the probes had to wait for the run")
+
+
+def serve_ends_an_endless_run(p: Platform) -> None:
+    with serve_endless_loop(p, 2000) as server, contextlib.closing(start_endless_run(server)) as endless:
+        status = endless.getresponse().status
+        expect(status == 504, f"the run ended with {status}")
 
 
 CHECKS = (
@@ -217,6 +241,7 @@ CHECKS = (
     timeouts_stop_every_stage,
     serve_answers_and_keeps_time,
     serve_answers_during_an_endless_run,
+    serve_ends_an_endless_run,
 )
 
 
@@ -225,14 +250,16 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--skerry", default="skerry", help="the command to test")
     parser.add_argument("--wazero", action="store_true", help="have wazero open the server's listener")
+    parser.add_argument("--kernels", default="portable", help="part of the name of the instruction set that must be in use")
     parser.add_argument("--match", default="*", help="only checks whose name fits this pattern")
     options = parser.parse_args()
     subprocess.run([*options.skerry.split(), "--version"], check=True)  # wazero compiles the module, which takes long.
+    socket.setdefaulttimeout(PATIENCE_SECONDS)
     for function in CHECKS:
         if fnmatch.fnmatch(function.__name__, options.match):
             start = time.monotonic()
             with tempfile.TemporaryDirectory() as scratch:
-                function(Platform(options.skerry.split(), options.wazero, options.corpus.resolve(), Path(scratch)))
+                function(Platform(options.skerry.split(), options.wazero, options.kernels, options.corpus.resolve(), Path(scratch)))
             print(f"ok {function.__name__} ({time.monotonic() - start:.0f} s)", flush=True)
 
 

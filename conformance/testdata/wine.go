@@ -1,6 +1,6 @@
-// .ci/platforms adds this file to the command that it runs under Wine 8. That lacks the call by which Go
+// .ci/platforms adds this file to the programs that it runs under Wine 8, which lacks the call by which Go
 // deletes the files of a folder, and gives an error that Go does not take for a sign to use the older call.
-package main
+package platform
 
 import _ "unsafe"
 
