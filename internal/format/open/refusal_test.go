@@ -86,9 +86,10 @@ func TestGraphsThatTensorFlowWouldReject(t *testing.T) {
 		"depends on itself": `node { name: "y" op: "Neg" input: "z" ` + ofFloats + `} node { name: "z" op: "Neg" input: "y" ` + ofFloats + `}`,
 		"byte 0 or 1": `node { name: "y" op: "Const" attr { key: "dtype" value { type: DT_BOOL } }
 			attr { key: "value" value { tensor { dtype: DT_BOOL tensor_content: "\002" } } } }`,
-		"1 inputs, not 2":         `node { name: "y" op: "Add" input: "x" ` + ofFloats + `}`,
-		`lacks the attribute "T"`: `node { name: "y" op: "Neg" input: "x" }`,
-		"not of type bool":        `node { name: "y" op: "MatMul" input: "x" input: "x" attr { key: "transpose_a" value { i: 1 } } ` + ofFloats + `}`,
+		"-9223372036854775808 outputs": `node { name: "y" op: "_SwitchN" input: "x" input: "x" attr { key: "num_outs" value { i: -9223372036854775808 } } ` + ofFloats + `}`,
+		"1 inputs, not 2":              `node { name: "y" op: "Add" input: "x" ` + ofFloats + `}`,
+		`lacks the attribute "T"`:      `node { name: "y" op: "Neg" input: "x" }`,
+		"not of type bool":             `node { name: "y" op: "MatMul" input: "x" input: "x" attr { key: "transpose_a" value { i: 1 } } ` + ofFloats + `}`,
 		`lacks the function "f"`: `node { name: "y" op: "PartitionedCall" input: "x" attr { key: "f" value { func { name: "f" } } }
 			attr { key: "Tin" value { list { type: DT_FLOAT } } } attr { key: "Tout" value { list { type: DT_FLOAT } } } }`,
 	} {

@@ -49,6 +49,9 @@ func (f flow) behind(t test) flow {
 // switchByIndex sends data through a chain of two-way tests. An index out of range takes the last way.
 func (s *scope) switchByIndex(n *graph.Node, data flow) (ways []flow, err error) {
 	count := n.Attr("num_outs").GetI()
+	if count < 1 {
+		return nil, n.Malformed("it has %d outputs", count)
+	}
 	if count > limits.Nesting {
 		return nil, limits.ErrNesting
 	}
