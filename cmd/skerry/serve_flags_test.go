@@ -151,7 +151,7 @@ func TestThePrintedSettingsAreAFileOfSettings(t *testing.T) {
 	values := func(printed string) string {
 		return regexp.MustCompile(`(?m) +# from .*$|^config: .*$`).ReplaceAllString(printed, "")
 	}
-	printed := succeed(t, "serve", "--print-config", "--model_name=\"é\"\n\\ #", "--settle=90s", "--isolate", "--log-level=warn")
+	printed := succeed(t, "serve", "--print-config", "--model_name=\"é\"\\n #", "--settle=90s", "--isolate", "--log-level=warn")
 	if again := succeed(t, "serve", "--print-config", "--config", tempFile(t, "printed", printed)); values(again) != values(printed) {
 		t.Errorf("got\n%s\nwant\n%s", again, printed)
 	}

@@ -3,6 +3,7 @@
 package cpu
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -77,7 +78,12 @@ func (g *graph) odd(x *ir.Value, earlier []*ir.Value) *ir.Value {
 	case choice == 6 && rank > 0:
 		return g.Op(ops.Reverse, nil, x, g.Ints(g.random.Perm(rank)[g.random.IntN(rank):]...))
 	case choice == 7 && rank > 0:
-		return g.Tanh(g.Reduce(pick(g, ops.ReduceSum, ops.ReduceMax, ops.ReduceMin), x, g.Ints(g.random.Perm(rank)[g.random.IntN(rank):]...), pick(g, false, true)))
+		code := pick(g, ops.ReduceSum, ops.ReduceMax, ops.ReduceMin)
+		y := g.Reduce(code, x, g.Ints(g.random.Perm(rank)[g.random.IntN(rank):]...), pick(g, false, true))
+		if code == ops.ReduceSum && g.Err() == nil && !isEmpty { // A long sum would saturate the tanh, or show only its rounding if it cancels.
+			y = g.Mul(y, g.number(float32(math.Sqrt(float64(count(y))/float64(count(x))))))
+		}
+		return g.Tanh(y)
 	case choice == 8 && rank > 1:
 		return g.Tanh(g.MatMul(x, g.Mul(g.scattered(pick(g, 0, 1, 7, 33), shape[rank-1]), g.number(0.1)), false, true))
 	case isEmpty:
