@@ -35,6 +35,7 @@ type Options struct {
 type device struct {
 	kernels             *kernel.Library
 	weights             weightStore
+	spare               scratchStore
 	threads, cacheBytes int
 	tilings             []*kernel.Tiling // Those that Winograd's method may use.
 

@@ -18,8 +18,9 @@ import (
 type executable struct {
 	steps       []step
 	arenaSize   int
-	scratchSize int       // Each worker has as much. The first one's comes after the arena.
-	outside     []*buffer // The arguments, the results and then the constants. Their bases follow the arena's.
+	scratchSize int           // Each worker has as much. The first one's comes after the arena.
+	lender      *scratchStore // Of the other workers' scratch.
+	outside     []*buffer     // The arguments, the results and then the constants. Their bases follow the arena's.
 	constants   []loaded
 	references  []*referenceJob
 	parallel    bool // Some step is worth sharing among threads.

@@ -50,7 +50,7 @@ type scope struct {
 // newLowering makes room for an island of so many ops.
 func newLowering(d *device, size int) *lowering {
 	return &lowering{
-		device: d, executable: &executable{steps: make([]step, 0, size/4)},
+		device: d, executable: &executable{steps: make([]step, 0, size/4), lender: &d.spare},
 		views: make(map[*ir.Value]view, size/2), homes: make(map[*ir.Value]view, size/4),
 		encoded: map[*ir.Value]encodedView{}, refs: map[*ir.Value]formula.Ref{}, packedAhead: map[packing]rightSide{},
 	}

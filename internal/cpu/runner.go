@@ -9,6 +9,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/pool"
 	"github.com/skerry-ml/skerry/internal/exec"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/tensor"
@@ -58,6 +59,7 @@ func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {
 	}
 	if r.parallel {
 		r.formTeam(run.Threads)
+		defer r.lender.put(r.borrowScratch())
 		r.team.Begin()
 		defer r.team.End()
 	}
@@ -82,14 +84,18 @@ func (r *runner) formTeam(threads int) {
 	}
 	r.team, r.threads = pool.NewTeam(threads), threads
 	for len(r.workers) < r.team.Capacity() {
-		r.workers = append(r.workers, &worker{runner: r, scratch: aligned(r.scratchSize)})
+		r.workers = append(r.workers, &worker{runner: r})
 	}
 }
 
-// aligned returns bytes that start on a cache line.
-func aligned(size int) []byte {
-	bytes := make([]byte, size+cacheLine)
-	return bytes[-uintptr(unsafe.Pointer(&bytes[0]))%cacheLine:]
+// borrowScratch shares one block out among all workers but the first, for this run.
+func (r *runner) borrowScratch() []byte {
+	helpers, each := r.workers[1:r.team.Capacity()], intmath.CeilDiv(r.scratchSize, cacheLine)*cacheLine
+	block := r.lender.take(len(helpers) * each)
+	for i, w := range helpers {
+		w.scratch = block[i*each:][:each:each]
+	}
+	return block
 }
 
 func (r *runner) runSteps(profile func(exec.StepTiming)) error {
