@@ -59,7 +59,7 @@ func (r *runner) Run(run *exec.Run, args, results []*tensor.Tensor) error {
 	}
 	if r.parallel {
 		r.formTeam(run.Threads)
-		defer r.lender.put(r.borrowScratch())
+		defer r.returnScratch(r.borrowScratch())
 		r.team.Begin()
 		defer r.team.End()
 	}
@@ -96,6 +96,13 @@ func (r *runner) borrowScratch() []byte {
 		w.scratch = block[i*each:][:each:each]
 	}
 	return block
+}
+
+func (r *runner) returnScratch(block []byte) {
+	for _, w := range r.workers[1:] {
+		w.scratch = nil // Or an idle runner would keep a block that the store has outgrown.
+	}
+	r.lender.put(block)
 }
 
 func (r *runner) runSteps(profile func(exec.StepTiming)) error {
