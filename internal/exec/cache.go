@@ -75,7 +75,11 @@ func (c *planCache) fill(entry *cachedPlan, build func() (*plan, error)) (p *pla
 }
 
 func (c *planCache) remove(element *list.Element) {
-	delete(c.byKey, c.recent.Remove(element).(*cachedPlan).key)
+	entry := c.recent.Remove(element).(*cachedPlan)
+	delete(c.byKey, entry.key)
+	if entry.plan != nil {
+		entry.plan.evicted.Store(true)
+	}
 }
 
 func (c *planCache) missed() int64 {

@@ -3,13 +3,14 @@ package exec
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
-// A plan runs one region. It never changes, so concurrent runs share it.
+// A plan runs one region. Its steps never change, so concurrent runs share it.
 type plan struct {
 	known    []specialization // What it takes for granted about its program's arguments.
 	results  []ir.Type        // What that makes of the program's results.
@@ -22,6 +23,8 @@ type plan struct {
 
 	zones []zone // For each device, up to the last that has an island.
 	flow  *flow  // Nil if the steps run one after another.
+
+	evicted atomic.Bool // Its cache has dropped it, so no later run will ask for it.
 }
 
 // A zone is one device's part of the arena. It holds the values that pass between steps, and after

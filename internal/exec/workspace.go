@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"errors"
+	"maps"
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
@@ -202,7 +203,8 @@ func (w *Workspace) frameFor(p *plan) (*frame, error) {
 func (l *level) frameFor(p *plan) *frame {
 	f := l.frames[p]
 	if f == nil {
-		if len(l.frames) >= maxPlans+maxDynamicPlans { // By now some are those of evicted plans.
+		maps.DeleteFunc(l.frames, func(p *plan, _ *frame) bool { return p.evicted.Load() })
+		if len(l.frames) >= maxPlans+maxDynamicPlans { // By now some are those of evicted plans' regions.
 			clear(l.frames)
 		}
 		f = newFrame(p, l.arena)

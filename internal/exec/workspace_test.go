@@ -28,3 +28,17 @@ func TestAnOutdatedJobDoesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestFramesDoNotKeepEvictedPlans(t *testing.T) {
+	cache, l := planCache{capacity: 2}, level{frames: map[*plan]*frame{}}
+	for key := range byte(10) {
+		p, err := cache.get(t.Context(), []byte{key}, func() (*plan, error) { return &plan{}, nil })
+		if err != nil {
+			t.Fatal(err)
+		}
+		l.frameFor(p)
+	}
+	if len(l.frames) != cache.capacity {
+		t.Errorf("there are %d frames for %d plans", len(l.frames), cache.capacity)
+	}
+}
