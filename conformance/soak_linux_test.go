@@ -1,20 +1,14 @@
 package conformance
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -26,12 +20,15 @@ import (
 
 var soakTime = flag.Duration("soak", 0, "how long TestSoak lasts, with every case, the corpus and the zoo")
 
+const callers = 4
+
 // A subject is a model whose answers are known.
 type subject struct {
-	name   string
-	open   func(ctx context.Context) (*skerry.Model, error)
-	check  func(ctx context.Context, stream session) error
-	shapes [][]int // Those that check may give the input x, if they vary.
+	name  string
+	open  func(ctx context.Context) (*skerry.Model, error)
+	check func(ctx context.Context, stream session) error
+	// fill, if the shapes vary, brings the model's caches to their bounds. Left to chance, they would look like a leak for many rounds.
+	fill func(model *skerry.Model)
 }
 
 type opened struct {
@@ -51,36 +48,44 @@ type soak struct {
 
 // TestSoak runs, cancels, opens and closes models all at once, and takes a census after each round.
 func TestSoak(t *testing.T) {
-	s, rounds, length := &soak{T: t}, 3, 200*time.Millisecond
-	s.groups = [][]subject{caseSubjects(t, "basics", "control_flow")}
-	if *soakTime > 0 {
-		rounds, length = 15, *soakTime/15
-		s.groups = [][]subject{caseSubjects(t, families(t)...), corpusSubjects(t), zooSubjects(t)}
-		for _, resident := range zooSubjects(t) {
-			s.settle(s.open(resident))
-		}
+	s := &soak{T: t}
+	if *soakTime == 0 {
+		s.groups = [][]subject{caseSubjects(t, "basics", "control_flow")}
+		s.rounds(3, 200*time.Millisecond)
+		return
 	}
-	var counts []census
-	for range rounds {
-		s.round(length)
-		counts = append(counts, takeCensus(t))
-		t.Logf("%+v after %d answers, %d cancelled or closed, %d opens", counts[len(counts)-1], s.answers.Load(), s.dropped.Load(), s.opens.Load())
+	zoo := zooSubjects(t)
+	s.groups = [][]subject{caseSubjects(t, families(t)...), corpusSubjects(t), zoo}
+	start := takeCensus(t)
+	for _, subject := range zoo {
+		resident := s.open(subject)
+		resident.fill(resident.model)
+		s.residents = append(s.residents, resident)
 	}
-	t.Log(stoppingTimes())
-	// Caches and the runtime's own tables fill at first.
-	if early, last := counts[rounds/3], counts[rounds-1]; !last.isLike(early) {
-		t.Errorf("%+v has grown to %+v", early, last)
+	s.rounds(15, *soakTime/15)
+	for _, resident := range s.residents {
+		s.close(resident)
 	}
+	s.residents = nil
+	end := takeCensus(t)
+	t.Logf("with no model open: %+v at the start, %+v at the end", start, end)
+	if !end.isBackAt(start) {
+		t.Error("closed models have left something behind")
+	}
+	runtime.KeepAlive(s) // Its recorded answers are in both counts.
 }
 
-// settle keeps a model open, and fills its cache of plans, which would otherwise look like a leak for many rounds.
-func (s *soak) settle(o *opened) {
-	s.residents = append(s.residents, o)
-	s.Cleanup(func() { s.close(o) })
-	signature, err := o.model.Signature(s.Context(), "")
-	must(s.T, err)
-	for _, shape := range o.shapes {
-		must(s.T, signature.Prepare(s.Context(), map[string][]int{"x": shape}))
+func (s *soak) rounds(count int, length time.Duration) {
+	var counts []census
+	for range count {
+		s.round(length)
+		counts = append(counts, takeCensus(s.T))
+		s.Logf("%+v after %d answers, %d cancelled or closed, %d opens", counts[len(counts)-1], s.answers.Load(), s.dropped.Load(), s.opens.Load())
+	}
+	s.Log(stoppingTimes())
+	// The runtime's own tables fill at first.
+	if early, last := counts[count/3], counts[count-1]; !last.isLike(early) {
+		s.Errorf("%+v has grown to %+v", early, last)
 	}
 }
 
@@ -97,7 +102,7 @@ func (s *soak) round(length time.Duration) {
 			}
 		})
 	}
-	for range 4 {
+	for range callers {
 		repeat(0, s.call)
 	}
 	repeat(20*time.Millisecond, runtime.GC)
@@ -181,30 +186,54 @@ func corpusSubjects(t *testing.T) (subjects []subject) {
 	return subjects
 }
 
-// zooSubjects draw their batches from recorded samples, so that their shapes keep changing.
 func zooSubjects(t *testing.T) (subjects []subject) {
 	for _, c := range readCorpus(t, "SKERRY_ZOO") {
-		if c.Format != "savedmodel" {
-			continue
+		if c.Format == "savedmodel" {
+			subjects = append(subjects, zooSubject(t, c))
 		}
-		recorded := readNPZ(t, filepath.Join(c.folder, "shapes.npz"))
-		largest := min(max(2, (1<<20)/len(recorded["x-0"].Bytes())), 40) // With four lengths, that is more plans than a model keeps.
-		var shapes [][]int
-		for i := range largest * len(recorded) / 2 {
-			shapes = append(shapes, append([]int{1 + i%largest}, recorded[fmt.Sprint("x-", i/largest)].Shape()[1:]...))
-		}
-		open := func(ctx context.Context) (*skerry.Model, error) { return c.open(ctx) }
-		subjects = append(subjects, subject{name: c.folder, open: open, shapes: shapes, check: func(ctx context.Context, stream session) error {
-			which := strconv.Itoa(rand.IntN(len(recorded) / 2))
-			x, y := recorded["x-"+which], recorded["y-"+which]
-			samples := make([]int, 1+rand.IntN(1+rand.IntN(largest)))
-			for i := range samples {
-				samples[i] = rand.IntN(x.Shape()[0])
-			}
-			return c.check(ctx, stream, skerry.Tensors{"x": batchOf(x, samples)}, skerry.Tensors{"y": batchOf(y, samples)})
-		}})
 	}
 	return subjects
+}
+
+// zooSubject draws its batches from recorded samples, so that their shapes keep changing.
+func zooSubject(t *testing.T, c publishedCase) subject {
+	recorded := readNPZ(t, filepath.Join(c.folder, "shapes.npz"))
+	lengths := len(recorded) / 2
+	largest := min(max(2, (1<<20)/len(recorded["x-0"].Bytes())), 40) // With four lengths, that is more plans than a model keeps.
+	checkBatch := func(ctx context.Context, stream session, length, size int) error {
+		x, y := recorded[fmt.Sprint("x-", length)], recorded[fmt.Sprint("y-", length)]
+		samples := make([]int, size)
+		for i := range samples {
+			samples[i] = rand.IntN(x.Shape()[0])
+		}
+		return c.check(ctx, stream, skerry.Tensors{"x": batchOf(x, samples)}, skerry.Tensors{"y": batchOf(y, samples)})
+	}
+	fill := func(model *skerry.Model) {
+		signature, err := model.Signature(t.Context(), "")
+		must(t, err)
+		for length := range lengths {
+			for size := 1; size <= largest; size++ {
+				shape := append([]int{size}, recorded[fmt.Sprint("x-", length)].Shape()[1:]...)
+				must(t, signature.Prepare(t.Context(), map[string][]int{"x": shape}))
+			}
+			var group sync.WaitGroup
+			for range callers { // Each caller's arena grows to the largest batch that it has met.
+				group.Go(func() {
+					if err := checkBatch(t.Context(), model.NewStream(), length, largest); err != nil {
+						t.Errorf("%s: %v", c.folder, err)
+					}
+				})
+			}
+			group.Wait()
+		}
+	}
+	return subject{
+		name: c.folder, fill: fill,
+		open: func(ctx context.Context) (*skerry.Model, error) { return c.open(ctx) },
+		check: func(ctx context.Context, stream session) error {
+			return checkBatch(ctx, stream, rand.IntN(lengths), 1+rand.IntN(1+rand.IntN(largest)))
+		},
+	}
 }
 
 func batchOf(t *tensor.Tensor, samples []int) *tensor.Tensor {
@@ -214,51 +243,4 @@ func batchOf(t *tensor.Tensor, samples []int) *tensor.Tensor {
 		batch = append(batch, t.Bytes()[sample*size:][:size]...)
 	}
 	return tensor.FromBytes(t.DType(), batch, append([]int{len(samples)}, t.Shape()[1:]...)...)
-}
-
-// A census is what the process holds.
-type census struct{ HeapMiB, ResidentMiB, Mappings, Descriptors, Goroutines int }
-
-func takeCensus(t *testing.T) census {
-	for range 2 { // Cleanups run after one collection, and what they held goes in the next.
-		debug.FreeOSMemory()
-		time.Sleep(10 * time.Millisecond)
-	}
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	pages, err := strconv.Atoi(strings.Fields(string(readFile(t, "/proc/self/statm")))[1])
-	must(t, err)
-	descriptors, err := os.ReadDir("/proc/self/fd")
-	must(t, err)
-	return census{
-		HeapMiB: int(memory.HeapAlloc >> 20), ResidentMiB: pages / (1 << 20 / os.Getpagesize()),
-		Mappings: bytes.Count(readFile(t, "/proc/self/maps"), []byte("\n")), Descriptors: len(descriptors), Goroutines: runtime.NumGoroutine(),
-	}
-}
-
-func (c census) isLike(early census) bool {
-	near := func(now, then int) bool { return now <= then+then/5+32 }
-	return near(c.HeapMiB, early.HeapMiB) && near(c.ResidentMiB, early.ResidentMiB) && near(c.Mappings, early.Mappings) &&
-		c.Descriptors <= early.Descriptors && c.Goroutines <= early.Goroutines
-}
-
-// stoppingTimes tells how long the collector has waited for every goroutine to stop.
-func stoppingTimes() string {
-	sample := []metrics.Sample{{Name: "/sched/pauses/stopping/gc:seconds"}}
-	metrics.Read(sample)
-	histogram := sample[0].Value.Float64Histogram()
-	var all uint64
-	var longest float64
-	over := map[time.Duration]uint64{time.Millisecond: 0, 4 * time.Millisecond: 0}
-	for i, count := range histogram.Counts {
-		if all += count; count > 0 {
-			longest = histogram.Buckets[i+1]
-		}
-		for bound := range over {
-			if histogram.Buckets[i+1] > bound.Seconds() {
-				over[bound] += count
-			}
-		}
-	}
-	return fmt.Sprintf("of %d stops, so many took over each time: %v; the longest took under %.2g ms", all, over, 1000*longest)
 }
