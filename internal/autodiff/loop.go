@@ -20,6 +20,7 @@ type reversedLoop struct {
 	local            map[*ir.Value]bool // The values of either body.
 	varying          map[*ir.Value]bool // Those of the forward body that depend on the trip.
 	stacks           map[*ir.Value]later
+	totals           map[[2]*ir.Value]later
 }
 
 // A later adds the ops that give a value once the reversed loop stands.
@@ -28,7 +29,7 @@ type later func() *ir.Value
 func (s *sweep) reverseLoop(op *ir.Op) {
 	forward := op.Regions[1]
 	captured, backward := forward.Captures(), &ir.Region{}
-	l := &reversedLoop{outer: s, stacks: map[*ir.Value]later{}}
+	l := &reversedLoop{outer: s, stacks: map[*ir.Value]later{}, totals: map[[2]*ir.Value]later{}}
 	seeds, carried := l.seed(op, backward)
 	l.body = s.within(forward, backward, seeds)
 	for _, i := range carried {

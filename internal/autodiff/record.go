@@ -29,7 +29,7 @@ func newRecorder(s *sweep, loop *ir.Op) *recorder {
 		r.trip = trip
 		return r.body.Add(trip, r.body.ScalarLike(trip, 1))
 	})
-	if trips := plannedTrips(r.before, loop, loop.Regions[0].Results[0]); trips != nil {
+	if trips := plannedTrips(r.before, loop); trips != nil {
 		r.trips, r.planned = trips, true
 	}
 	return r

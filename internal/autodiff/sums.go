@@ -16,9 +16,10 @@ func add(b *ops.Builder, sum, term *ir.Value) *ir.Value {
 	if term.Type.Kind == ir.List {
 		return addLists(b, sum, term)
 	}
+	const mostRepeated = 4096 // Where paths part and meet again and again, their number would double each time.
 	scatters, sparse := scattersOnZeros(term)
-	if !sparse {
-		if scatters, sparse = scattersOnZeros(sum); !sparse {
+	if !sparse || len(scatters) > mostRepeated {
+		if scatters, sparse = scattersOnZeros(sum); !sparse || len(scatters) > mostRepeated {
 			return b.Add(sum, term)
 		}
 		sum = term

@@ -2,6 +2,7 @@ package autodiff
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
@@ -11,6 +12,14 @@ import (
 // it leaves to one op after the loop: a weight's gradient is one matmul of all the trips' rows, and a
 // table's is one scatter.
 func (l *reversedLoop) total(d, of *ir.Value) later {
+	key := [2]*ir.Value{d, of}
+	if l.totals[key] == nil { // Many paths may lead to it.
+		l.totals[key] = sync.OnceValue(l.newTotal(d, of))
+	}
+	return l.totals[key]
+}
+
+func (l *reversedLoop) newTotal(d, of *ir.Value) later {
 	b, op := l.outer.Builder, d.Def
 	switch {
 	case isZeros(d):

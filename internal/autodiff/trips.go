@@ -26,29 +26,37 @@ func initialOf(loop *ir.Op, param *ir.Value) *ir.Value {
 	return loop.Args[slices.Index(loop.Regions[1].Params, param)]
 }
 
-// plannedTrips adds how many trips a loop will make, as an int32 scalar. It returns nil unless the verdict
-// of its condition only holds counters below bounds that no trip changes.
-func plannedTrips(b *ops.Builder, loop *ir.Op, verdict *ir.Value) *ir.Value {
+// plannedTrips adds how many trips a loop will make, as an int32 scalar. It returns nil unless its
+// condition only holds counters below bounds that no trip changes.
+func plannedTrips(b *ops.Builder, loop *ir.Op) (trips *ir.Value) {
 	condition := loop.Regions[0]
-	op := verdict.From(ops.And, ops.Less)
-	if op == nil {
-		return nil
-	}
-	if op.Code == ops.And {
-		first, second := plannedTrips(b, loop, op.Args[0]), plannedTrips(b, loop, op.Args[1])
-		if first == nil || second == nil {
+	inside, seen := definedBy(condition), map[*ir.Op]bool{}
+	for pending := []*ir.Value{condition.Results[0]}; len(pending) > 0; pending = pending[1:] {
+		op := pending[0].From(ops.And, ops.Less)
+		if op == nil {
 			return nil
 		}
-		return b.Minimum(first, second)
+		if seen[op] {
+			continue
+		}
+		if seen[op] = true; op.Code == ops.And {
+			pending = append(pending, op.Args...)
+			continue
+		}
+		i, bound := slices.Index(condition.Params, op.Args[0]), op.Args[1]
+		if i < 0 || bound.Type.Rank() != 0 || inside[bound] {
+			return nil
+		}
+		if step, _ := stepOf(loop, loop.Regions[1].Params[i]); step != 1 {
+			return nil
+		}
+		if steps := distance(b, loop.Args[i], bound); trips == nil {
+			trips = steps
+		} else {
+			trips = b.Minimum(trips, steps)
+		}
 	}
-	i, bound := slices.Index(condition.Params, op.Args[0]), op.Args[1]
-	if i < 0 || bound.Type.Rank() != 0 || definedBy(condition)[bound] {
-		return nil
-	}
-	if step, _ := stepOf(loop, loop.Regions[1].Params[i]); step != 1 {
-		return nil
-	}
-	return distance(b, loop.Args[i], bound)
+	return trips
 }
 
 // distance returns the steps from start up to bound. It keeps a symbol, of which inference knows no maximum.

@@ -36,7 +36,7 @@ func (l *lowering) outsideBuffer(bytes int) *buffer {
 
 // outsideView returns the next argument or result.
 func (l *lowering) outsideView(v *ir.Value) view {
-	return viewOf(l.outsideBuffer(count(v)*v.Type.DType.Size()), v.Type)
+	return viewOf(l.outsideBuffer(bytesOf(v)), v.Type)
 }
 
 // loadedBuffer returns a buffer that load will provide, once, before the first run.
@@ -47,7 +47,7 @@ func (l *lowering) loadedBuffer(bytes int, load func() (loaded, error)) *buffer 
 
 func (l *lowering) constantView(v *ir.Value) view {
 	c := v.Constant
-	return viewOf(l.loadedBuffer(count(v)*v.Type.DType.Size(), func() (loaded, error) { return loaded{c.Tensor().Bytes(), c}, nil }), v.Type)
+	return viewOf(l.loadedBuffer(bytesOf(v), func() (loaded, error) { return loaded{c.Tensor().Bytes(), c}, nil }), v.Type)
 }
 
 // layOut gives each buffer an offset, so that those in use at one time do not overlap, and returns

@@ -159,7 +159,7 @@ func (c *chainJob) do(w *worker, from, to int) error {
 		}
 		for j, start := range c.windows {
 			if held != nil {
-				slide(w.scratch[start:], held[j].bytes, shares[j].bytes)
+				slideWindow(w.scratch[start:], held[j].bytes, shares[j].bytes)
 			}
 			w.windows[j+1] = start - shares[j].bytes.from
 		}
@@ -173,8 +173,8 @@ func (c *chainJob) do(w *worker, from, to int) error {
 	return nil
 }
 
-// slide moves what a window holds and will still need to where it belongs.
-func slide(window []byte, held, next span) {
+// slideWindow moves what a window holds and will still need to where it belongs.
+func slideWindow(window []byte, held, next span) {
 	if both := (span{max(held.from, next.from), min(held.to, next.to)}); !both.isEmpty() && held.from != next.from {
 		copy(window[both.from-next.from:], window[both.from-held.from:][:both.size()])
 	}

@@ -53,14 +53,6 @@ func withCache(t *testing.T, bytes, threads int) bench {
 	return b
 }
 
-// eagerly makes the devices join steps whenever they can, in about so many bands.
-func (b bench) eagerly(bands int) bench {
-	for _, d := range b.devices {
-		d.(*device).bands = bands
-	}
-	return b
-}
-
 func TestChainsOfLayers(t *testing.T) {
 	benches, longest := []bench{withCache(t, 1024, 1).eagerly(2), withCache(t, 1024, 2).eagerly(5), withCache(t, 1024, 2).eagerly(1000)}, 0
 	for seed := range uint64(240) {

@@ -9,6 +9,8 @@ import (
 
 const (
 	longestChain = 12
+	// Each band has an entry in a table, which no budget counts.
+	mostBands = 1 << 16
 	// farBytesPerNanosecond is how fast one core reads or writes past its own cache.
 	farBytesPerNanosecond = 16
 	// Past a core's share of the last cache, which is about so many times its own, each byte takes as long again.
@@ -17,18 +19,24 @@ const (
 	stageOverhead = 400 * time.Nanosecond
 )
 
-// chain joins runs of steps into chains, where that saves the most time.
-func (l *lowering) chain() {
-	type choice struct {
-		saved time.Duration // By all the chains before this point.
-		chain *chainJob     // The one that ends here, if any.
+// A chain is steps that are to run together, in so many bands.
+type chain struct {
+	job   *chainJob
+	bands int
+}
+
+// bestChains returns the chains that save the most time, each at the number of the step after its last.
+func (l *lowering) bestChains() []chain {
+	type gain struct {
 		bands int
+		saved time.Duration
 	}
-	stages, best, known := l.stages(), make([]choice, len(l.steps)+1), map[chainKey]choice{}
-	for end := 1; end <= len(l.steps); end++ {
-		best[end].saved = best[end-1].saved
+	stages, known := l.stages(), map[chainKey]gain{}
+	best, saved := make([]chain, len(l.steps)+1), make([]time.Duration, len(l.steps)+1) // Saved by all the chains before each step.
+	for end := 1; end <= len(l.steps) && !l.hasFailed(); end++ {
+		saved[end] = saved[end-1]
 		for start := end - 2; start >= max(end-longestChain, 0) && l.mayLead(stages[start:end], start); start-- {
-			if !l.isWorthLeading(stages[start:end]) {
+			if l.timeHandingOn(stages[start], stages[start+1]) < 10*stageOverhead {
 				continue
 			}
 			c := &chainJob{stages: stages[start:end]}
@@ -37,18 +45,23 @@ func (l *lowering) chain() {
 				like.bands, like.saved = l.bestBands(c)
 				known[c.key()] = like
 			}
-			if like.bands > 0 && like.bands <= c.grains() && best[start].saved+like.saved > best[end].saved {
-				best[end] = choice{best[start].saved + like.saved, c, like.bands}
+			if like.bands > 0 && like.bands <= c.grains() && saved[start]+like.saved > saved[end] {
+				best[end], saved[end] = chain{c, like.bands}, saved[start]+like.saved
 			}
 		}
 	}
+	return best
+}
+
+// join makes one step of each chain, which stands as in bestChains. Of two that overlap, the later one wins.
+func (l *lowering) join(chains []chain) {
 	steps := make([]step, 0, len(l.steps))
 	left := make([]int, len(l.steps)+1) // How many steps there are from each old one on.
 	for end := len(l.steps); end > 0; left[end] = len(steps) {
-		if c := best[end].chain; c != nil {
-			end -= len(c.stages)
-			c.keepAlive(end)
-			steps = append(steps, c.step(best[end+len(c.stages)].bands))
+		if c := chains[end]; c.job != nil && !l.hasFailed() {
+			end -= len(c.job.stages)
+			c.job.keepAlive(end)
+			steps = append(steps, c.job.step(c.bands))
 		} else {
 			end--
 			steps = append(steps, l.steps[end])
@@ -76,6 +89,9 @@ func (c *chainJob) key() (key chainKey) {
 // stages returns each step as a stage. Those that cannot be one have no lines.
 func (l *lowering) stages() []stage {
 	stages, largeUntil := make([]stage, len(l.steps)), -1
+	if l.failure != nil { // The views may make no sense.
+		return stages
+	}
 	for i := range stages {
 		s := &stages[i]
 		s.step = &l.steps[i]
@@ -109,10 +125,6 @@ func (l *lowering) mayLead(stages []stage, first int) bool {
 		!slices.ContainsFunc(stages[1:], func(s stage) bool { return s.result.buffer == own })
 }
 
-func (l *lowering) isWorthLeading(stages []stage) bool {
-	return l.bands > 0 || l.timeHandingOn(stages[0], stages[1]) >= 10*stageOverhead
-}
-
 // keepAlive makes what any stage touches last for all of them.
 func (c *chainJob) keepAlive(first int) {
 	for _, s := range c.stages {
@@ -124,9 +136,6 @@ func (c *chainJob) keepAlive(first int) {
 
 // bestBands returns into how many bands to cut c, and the time that saves over running its stages apart.
 func (l *lowering) bestBands(c *chainJob) (best int, saved time.Duration) {
-	if l.bands > 0 {
-		return min(l.bands, c.grains()), time.Duration(len(c.stages)-1) * time.Duration(len(c.stages))
-	}
 	var apart, least time.Duration
 	handedOn := 0
 	for i, s := range c.stages {
@@ -142,7 +151,7 @@ func (l *lowering) bestBands(c *chainJob) (best int, saved time.Duration) {
 	apart /= time.Duration(l.threads)
 	for _, windowBytes := range []int{l.cacheBytes, l.cacheBytes / 2, l.cacheBytes / 4, l.cacheBytes / 8} {
 		bands := min(intmath.CeilDiv(intmath.CeilDiv(handedOn, windowBytes), l.threads)*l.threads, c.grains())
-		if bands < l.threads {
+		if bands < l.threads || bands > mostBands {
 			break
 		}
 		if elapsed, windows := l.timeChained(c, bands); windows <= lastCacheShare*l.cacheBytes && (best == 0 || elapsed < least) {

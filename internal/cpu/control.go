@@ -71,8 +71,12 @@ func (l *lowering) bind(values []*ir.Value, views []view) {
 
 // assign copies each of from to its counterpart, as if all at once.
 func (l *lowering) assign(to, from []view) {
+	written := make(map[*buffer]bool, len(to))
+	for _, v := range to {
+		written[v.buffer] = true
+	}
 	for i, v := range from {
-		if !v.is(to[i]) && slices.ContainsFunc(to, func(w view) bool { return w.buffer == v.buffer }) {
+		if written[v.buffer] && !v.is(to[i]) {
 			from[i] = l.clone(v)
 		}
 	}

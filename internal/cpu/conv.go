@@ -8,6 +8,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/intmath"
+	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
@@ -29,7 +30,7 @@ func (l *lowering) conv(d *draft) {
 		l.winogradConv(d)
 	case isDepthwise(op):
 		l.depthwise(d, window)
-	case depth == channels && isPointwise(window):
+	case isMatrixProduct(op, window):
 		l.multiply("conv 1x1", d, l.input(op), l.rightSide(op, rightLayout{groups: 1, run: depth}))
 	default:
 		zero := l.inputEncoding(op).offset + zeroPointOf(op.Args[0])
@@ -52,8 +53,9 @@ func (l *lowering) repeatChannels(x view, channels int) view {
 	return l.clone(x.insert(x.rank(), channels/x.dim(1), 0)).split(append(slices.Clone(x.shape[:x.rank()-1]), channels)...)
 }
 
-func isPointwise(w ops.Window) bool {
-	return intmath.Product(w.Size) == 1 && intmath.Product(w.Strides) == 1 && !isPadded(w)
+// isMatrixProduct reports whether a convolution multiplies each pixel by one matrix.
+func isMatrixProduct(conv *ir.Op, w ops.Window) bool {
+	return conv.Args[0].Type.Dim(-1) == conv.Args[1].Type.Dim(-2) && intmath.Product(w.Size) == 1 && intmath.Product(w.Strides) == 1 && !isPadded(w)
 }
 
 func windowName(kind string, w ops.Window) string {

@@ -38,10 +38,6 @@ type device struct {
 	spare               scratchStore
 	threads, cacheBytes int
 	tilings             []*kernel.Tiling // Those that Winograd's method may use.
-
-	// Tests overrule the cost models, so that small tensors take every path.
-	bands          int
-	alwaysWinograd bool
 }
 
 // New returns a device.
@@ -123,9 +119,11 @@ func refuseValues(values []*ir.Value) string {
 }
 
 func (d *device) Compile(ctx context.Context, island *ir.Region) (exec.Executable, error) {
+	if err := spellOutLongSoftmaxes(island); err != nil {
+		return nil, err
+	}
 	d.loopOverSamples(island)
-	l := newLowering(d, len(island.Ops))
-	l.ctx = ctx
-	l.island(island)
+	l := d.lower(ctx, island, d.bestWinograds(island))
+	l.join(l.bestChains())
 	return l.link()
 }

@@ -24,6 +24,7 @@ type executable struct {
 	constants   []loaded
 	references  []*referenceJob
 	parallel    bool // Some step is worth sharing among threads.
+	solitary    bool // Its scratch is too large to lend to other threads.
 }
 
 // A job is work in units that may be done in any order, and at the same time.
@@ -51,18 +52,20 @@ const (
 	// Generated code cannot be preempted, and cancellation is noticed between tasks.
 	longestTask = 100 * time.Microsecond
 	// Where one unit would take far longer than a task, these keep each of its calls to about a millisecond.
-	mostProducts, mostStreamed = 64 << 20, 8 << 20
+	mostProducts, mostVectorOps, mostStreamed = 64 << 20, 256 << 10, 8 << 20
 	// More than one task each evens out threads that run at different speeds.
 	tasksPerThread = 8
+	// A team counts its tasks in 32 bits.
+	mostTasks = 1 << 24
 )
 
 func (s *step) isParallel() bool { return s.units > 1 && s.cost >= 2*smallestTask }
 
 // tasks returns into how many parts to cut s for so many threads.
 func (s *step) tasks(threads int) int {
-	tasks := int(s.cost/longestTask) + 1
+	tasks := int(min(s.cost/longestTask, mostTasks)) + 1
 	if threads > 1 {
-		tasks = intmath.CeilDiv(max(tasks, min(tasksPerThread*threads, int(s.cost/smallestTask))), threads) * threads
+		tasks = intmath.CeilDiv(max(tasks, int(min(time.Duration(tasksPerThread*threads), s.cost/smallestTask))), threads) * threads
 	}
 	return min(tasks, s.units)
 }
@@ -92,11 +95,11 @@ func (l *lowering) link() (exec.Executable, error) {
 	if l.failure != nil {
 		return nil, l.failure
 	}
-	l.chain()
 	l.arenaSize = layOut(l.buffers)
 	for _, s := range l.steps {
 		l.parallel, l.scratchSize = l.parallel || s.isParallel(), max(l.scratchSize, s.scratch)
 	}
+	l.solitary = l.scratchSize > max(mostLent, 2*lastCacheShare*l.cacheBytes)
 	l.constants = make([]loaded, len(l.loaders))
 	team := pool.NewTeam(runtime.GOMAXPROCS(0))
 	team.Begin()

@@ -12,14 +12,17 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
+// copiedBytes is how much of its windows the gradient of a dense filter copies at a time.
+const copiedBytes = 32 << 20
+
 // convFilter lowers the gradient of a convolution's filter.
 func (l *lowering) convFilter(op *ir.Op) (view, bool) {
 	w, ok := ops.WindowOf(op)
-	if !ok || len(w.Size) == 0 || op.Args[2].Constant == nil || op.Result().Type.DType != tensor.Float32 || !isWorthPadding(op.Args[0], w) {
+	if !ok || len(w.Size) == 0 || op.Args[2].Constant == nil || op.Result().Type.DType != tensor.Float32 || !hasFilterKernel(op, w) {
 		return view{}, false
 	}
 	x, y, out := l.view(op.Args[0]), l.dense(l.view(op.Args[1])), l.denseHome(op.Result())
-	if out.dim(2) == 1 && x.dim(1) > 1 {
+	if isDepthwiseFilter(op) {
 		l.depthwiseFilter(out, l.withDenseRows(l.repeatChannels(x, y.dim(1))), y, w)
 	} else {
 		l.denseFilter(out, l.padded(x, w, 0), y, w)
@@ -27,10 +30,13 @@ func (l *lowering) convFilter(op *ir.Op) (view, bool) {
 	return out, true
 }
 
+func isDepthwiseFilter(op *ir.Op) bool {
+	return op.Result().Type.Dim(-2).Is(1) && !op.Args[0].Type.Dim(-1).Is(1)
+}
+
 // denseFilter multiplies the windows of x, transposed, by y. Copies of windows could take any amount
 // of memory, so it takes a few of their lines at a time.
 func (l *lowering) denseFilter(out, x, y view, w ops.Window) {
-	const copiedBytes = 32 << 20
 	spatial, depth, groups := len(w.Size), out.dim(2), x.dim(1)/out.dim(2)
 	pixels, outputs := y.count()/y.dim(1), y.dim(1)/groups
 	windows := x.split(append(slices.Clone(x.shape[:1+spatial]), groups, depth)...)
@@ -40,7 +46,7 @@ func (l *lowering) denseFilter(out, x, y view, w ops.Window) {
 	}
 	lineAxis, lineRows := 2+spatial, intmath.Product(w.Size[1:])*depth
 	b := l.rightSideOf(y.split(pixels, groups, outputs).permute(1, 0, 2), w.Size[0]*lineRows)
-	for first, most := 0, max(1, copiedBytes/floatSize/(windows.count()/w.Size[0])); first < w.Size[0]; first += most {
+	for first, most := 0, max(1, copiedBytes/floatSize/groups/pixels/lineRows); first < w.Size[0]; first += most {
 		lines := min(most, w.Size[0]-first)
 		rows := lines * lineRows
 		a := l.leftMatrices(l.reshape(windows.slice(lineAxis, first, 1, lines), groups, pixels, rows).swapLast(), b)
@@ -88,8 +94,12 @@ func (j *depthwiseFilterJob) do(w *worker, from, to int) error {
 		lineAt := func(band int) int { return int(int64(j.lines) * int64(band) / int64(parts.shape[0])) }
 		for line := lineAt(band); line < lineAt(band+1); line++ {
 			for tapLine := range j.rows() / j.window.Size[last] {
-				if offset, ok := j.inputLine(line, tapLine); ok {
-					j.addLine(w, band, tapLine, offset, line*j.y.stride(3))
+				err := w.pace()
+				if offset, ok := j.inputLine(line, tapLine); ok && err == nil {
+					err = j.addLine(w, band, tapLine, offset, line*j.y.stride(3))
+				}
+				if err != nil {
+					return err
 				}
 			}
 		}
@@ -112,10 +122,13 @@ func (j *depthwiseFilterJob) inputLine(line, tapLine int) (offset int, ok bool) 
 	return offset + line*j.x.strides[0], true
 }
 
-func (j *depthwiseFilterJob) addLine(w *worker, band, tapLine, xOffset, yOffset int) {
+func (j *depthwiseFilterJob) addLine(w *worker, band, tapLine, xOffset, yOffset int) error {
 	last := len(j.window.Size) - 1
 	size, stride := j.window.Size[last], j.window.Strides[last]
 	for tap := range size {
+		if err := w.pace(); err != nil {
+			return err
+		}
 		shift := tap*j.window.Dilations[last] - j.window.Before[last]
 		first, _ := divide(max(-shift, 0)+stride-1, stride)
 		end, _ := divide(max(j.x.dim(2)-shift, 0)+stride-1, stride)
@@ -127,4 +140,5 @@ func (j *depthwiseFilterJob) addLine(w *worker, band, tapLine, xOffset, yOffset 
 			j.kernel.Run(&w.Frame)
 		}
 	}
+	return nil
 }

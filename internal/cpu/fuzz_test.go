@@ -119,7 +119,7 @@ func FuzzOddGraphs(f *testing.F) {
 		g.random = rand.New(&script{slices.Clone(choices), rand.NewPCG(1, 1)})
 		b := withCache(t, pick(g, 16, 256, 4096, 1<<20), pick(g, 1, 2)).eagerly(pick(g, 0, 0, 2, 1000))
 		for _, d := range b.devices {
-			d.(*device).alwaysWinograd = pick(g, false, true)
+			d.(*eager).alwaysWinograd = pick(g, false, true)
 		}
 		optimizes, results := pick(g, false, true), g.oddResults()
 		if g.Err() != nil {

@@ -62,12 +62,9 @@ func (l *lowering) separately(members []*ir.Op) {
 }
 
 func (l *lowering) newDraft(g *group, members []*ir.Op) *draft {
-	d := &draft{lowering: l, group: g, start: -1, stored: l.bestEncoding(g.root().Result())}
+	d := &draft{lowering: l, group: g, start: -1, stored: l.bestEncoding(g.root().Result()), winograd: l.winograds[g.anchor]}
 	l.builder.Reset()
 	clear(l.refs)
-	if g.anchor != nil {
-		d.winograd = l.winogradFor(g.anchor)
-	}
 	for _, op := range members {
 		d.refs[op.Result()] = d.spell(op)
 	}

@@ -18,7 +18,8 @@ type lowering struct {
 	*device
 	*executable
 	*scope
-	ctx context.Context
+	ctx       context.Context
+	winograds map[*ir.Op]*winograd
 
 	views       map[*ir.Value]view        // Where each value that has been lowered lies.
 	homes       map[*ir.Value]view        // Where a value had best be computed.
@@ -47,16 +48,14 @@ type scope struct {
 	owned     map[*ir.Value]bool // No other value shares the buffer of these.
 }
 
-// newLowering makes room for an island of so many ops.
-func newLowering(d *device, size int) *lowering {
-	return &lowering{
-		device: d, executable: &executable{steps: make([]step, 0, size/4), lender: &d.spare},
+// lower turns an island into steps. The convolutions among winograds run by Winograd's method.
+func (d *device) lower(ctx context.Context, r *ir.Region, winograds map[*ir.Op]*winograd) *lowering {
+	size := len(r.Ops)
+	l := &lowering{
+		device: d, executable: &executable{steps: make([]step, 0, size/4), lender: &d.spare}, ctx: ctx, winograds: winograds,
 		views: make(map[*ir.Value]view, size/2), homes: make(map[*ir.Value]view, size/4),
 		encoded: map[*ir.Value]encodedView{}, refs: map[*ir.Value]formula.Ref{}, packedAhead: map[packing]rightSide{},
 	}
-}
-
-func (l *lowering) island(r *ir.Region) {
 	for _, param := range r.Params {
 		l.views[param] = l.outsideView(param)
 	}
@@ -68,6 +67,13 @@ func (l *lowering) island(r *ir.Region) {
 	for i, result := range l.region(r, nil) {
 		l.copy(results[i], result)
 	}
+	return l
+}
+
+// hasFailed reports whether there is a failure for link to return, which the context's end is.
+func (l *lowering) hasFailed() bool {
+	l.failure = cmp.Or(l.failure, l.ctx.Err())
+	return l.failure != nil
 }
 
 // region lowers r's ops, and returns where its results lie.
@@ -80,7 +86,7 @@ func (l *lowering) region(r *ir.Region, owned []*ir.Value) []view {
 		l.owned[v] = true
 	}
 	for _, op := range r.Ops {
-		if l.failure = cmp.Or(l.failure, l.ctx.Err()); l.failure != nil {
+		if l.hasFailed() {
 			break // The values that are left pass for constants, which link never loads.
 		}
 		if g := l.groups[op]; g == nil {
@@ -145,10 +151,12 @@ func (l *lowering) alone(op *ir.Op) bool {
 	return ok
 }
 
+// hasEmpty reports whether op has a tensor of no elements, other than a list of axes.
 func hasEmpty(op *ir.Op) bool {
 	isEmpty := func(v *ir.Value) bool { return count(v) == 0 }
 	return slices.ContainsFunc(op.Results, isEmpty) || slices.ContainsFunc(op.Args, func(v *ir.Value) bool {
-		return isEmpty(v) && (v.Constant == nil || !v.Type.DType.IsInteger() || op.Code == ops.Concat) // A list of axes may be.
+		mayListAxes := v != op.Args[0] && op.Code != ops.Concat && v.Constant != nil && v.Type.DType.IsInteger()
+		return !mayListAxes && isEmpty(v)
 	})
 }
 
@@ -156,6 +164,8 @@ func count(v *ir.Value) int {
 	n, _ := v.Type.Count().Int()
 	return n
 }
+
+func bytesOf(v *ir.Value) int { return count(v) * v.Type.DType.Size() }
 
 func (l *lowering) view(v *ir.Value) view {
 	lowered, ok := l.views[v]

@@ -38,6 +38,11 @@ func newPanels(isa simd.ISA, terms, columns, run int, product simd.Op, format si
 	return p
 }
 
+// floatPanels returns those of a float32 matrix whose rows are one run.
+func (d *device) floatPanels(terms, columns int) panels {
+	return newPanels(d.kernels.ISA, terms, columns, terms, simd.MulAdd, simd.Word)
+}
+
 func (p *panels) perWord() int {
 	switch p.product {
 	case simd.MulAdd:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/tensor"
 )
 
 func isPadded(w ops.Window) bool { return slices.Max(slices.Concat(w.Before, w.After)) > 0 }
@@ -30,6 +31,16 @@ func (l *lowering) padded(x view, w ops.Window, filler byte) view {
 	l.lastPad = job
 	l.add(step{kernel: "pad", job: job, units: job.lines()}, job.out, x)
 	return job.out
+}
+
+// paddedLines returns x with the padding at the ends of its lines in memory, and the window that is left.
+func (l *lowering) paddedLines(x view, w ops.Window, filler float32) (view, ops.Window) {
+	last, shape, before := len(w.Size)-1, slices.Clone(x.shape), make([]int, x.rank())
+	shape[1+last], before[1+last] = x.dim(2)+w.Before[last]+w.After[last], w.Before[last]
+	out := l.allocate(floatSize, shape...)
+	l.padInto(out, x, before, "constant", l.view(constantValue(tensor.Scalar(filler))))
+	w.Before, w.After = append(w.Before[:last:last], 0), append(w.After[:last:last], 0)
+	return out, w
 }
 
 // A padJob pads images whose lines are contiguous. Its units and its lines are those of the result.

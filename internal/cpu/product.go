@@ -30,11 +30,11 @@ type productJob struct {
 	blockRows, blocks        int
 
 	library *kernel.Library
-	tilings []*tiling
+	covers  []*cover
 }
 
-// A tiling covers a block of so many rows: for a whole panel, and for the last.
-type tiling struct {
+// A cover is the tiles of a block of so many rows: for a whole panel, and for the last.
+type cover struct {
 	rows          int
 	runs          [2][]tileRun
 	prefetchSteps [2]int
@@ -63,6 +63,9 @@ const (
 	lastSlice
 	sliceKinds
 )
+
+// mostSlices bounds a table that is made before anything asks whether the matrices fit in memory.
+const mostSlices = 1 << 18
 
 // smallBlock is the rows of a block when the weights stay in the cache, and so cost little to read again.
 const smallBlock = 48
@@ -101,6 +104,7 @@ func (j *productJob) cutDepth(sliceBytes int) {
 	if j.rows() <= kernel.TallestTile { // No weight is read twice.
 		parts = intmath.CeilDiv(j.words*j.rowBytes(j.width), mostStreamed)
 	}
+	parts = min(parts, mostSlices)
 	if j.taps != nil {
 		for taps := range slices.Chunk(j.taps, intmath.CeilDiv(len(j.taps), parts)) {
 			j.slices = append(j.slices, slice{first: len(j.slices) * intmath.CeilDiv(len(j.taps), parts) * j.runWords, depth: j.runWords, taps: taps})
@@ -152,10 +156,10 @@ func (j *productJob) blockOf(block int) span {
 	return span{block * j.blockRows, min((block+1)*j.blockRows, j.rows())}
 }
 
-func (j *productJob) tilingOf(rows int) *tiling {
-	for _, t := range j.tilings {
-		if t.rows == rows {
-			return t
+func (j *productJob) coverOf(rows int) *cover {
+	for _, c := range j.covers {
+		if c.rows == rows {
+			return c
 		}
 	}
 	return nil
@@ -163,24 +167,24 @@ func (j *productJob) tilingOf(rows int) *tiling {
 
 // prepareBlock covers rows with the fewest tiles, of heights as even as can be: a low tile wastes time.
 func (j *productJob) prepareBlock(rows int) {
-	if j.tilingOf(rows) != nil {
+	if j.coverOf(rows) != nil {
 		return
 	}
-	t := &tiling{rows: rows}
+	c := &cover{rows: rows}
 	for i, columns := range []int{j.columnsOf(0), j.columnsOf(j.count - 1)} {
 		if i == 1 && columns == j.columnsOf(0) {
-			t.runs[1], t.prefetchSteps[1] = t.runs[0], t.prefetchSteps[0]
+			c.runs[1], c.prefetchSteps[1] = c.runs[0], c.prefetchSteps[0]
 			break
 		}
 		tiles := intmath.CeilDiv(rows, kernel.TileHeight(j.library.ISA, intmath.CeilDiv(columns, j.lanes)))
-		t.prefetchSteps[i] = min(cacheLine, intmath.CeilDiv(j.rowBytes(j.width), tiles))
+		c.prefetchSteps[i] = min(cacheLine, intmath.CeilDiv(j.rowBytes(j.width), tiles))
 		for extra, count := range []int{tiles - rows%tiles, rows % tiles} {
 			if count > 0 {
-				t.runs[i] = append(t.runs[i], j.newRun(columns, count, rows/tiles+extra))
+				c.runs[i] = append(c.runs[i], j.newRun(columns, count, rows/tiles+extra))
 			}
 		}
 	}
-	j.tilings = append(j.tilings, t)
+	j.covers = append(j.covers, c)
 }
 
 func (j *productJob) newRun(columns, tiles, height int) tileRun {
@@ -213,13 +217,15 @@ func (j *productJob) do(w *worker, from, to int) error {
 		}
 		blocks, panel := divide(unit, j.count)
 		matrix, block := divide(blocks, j.blocks)
-		j.doPanel(w, matrix, j.blockOf(block), panel, block == j.blocks-1)
+		if err := j.doPanel(w, matrix, j.blockOf(block), panel, block == j.blocks-1); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 // doPanel computes a block of rows of one panel, and meanwhile prefetches the weights after it.
-func (j *productJob) doPanel(w *worker, matrix int, rows span, panel int, isLastBlock bool) {
+func (j *productJob) doPanel(w *worker, matrix int, rows span, panel int, isLastBlock bool) error {
 	columns, which := j.columnsOf(panel), 0
 	matrixAt := w.matrix(&j.b, matrix, 0, 0).At
 	panelAt, stride := j.panelAt(matrixAt, panel)
@@ -232,17 +238,20 @@ func (j *productJob) doPanel(w *worker, matrix int, rows span, panel int, isLast
 			next = uintptr(w.at(j.following, 0))
 		}
 	}
-	t := j.tilingOf(rows.size())
-	w.Columns, w.PrefetchStep = columns, t.prefetchSteps[which]
+	c := j.coverOf(rows.size())
+	w.Columns, w.PrefetchStep = columns, c.prefetchSteps[which]
 	for i := range j.slices {
+		if err := w.pace(); err != nil {
+			return err
+		}
 		s := &j.slices[i]
 		w.B, w.Depth, w.Taps, w.TapCount = kernel.Matrix{At: unsafe.Add(panelAt, s.first*stride), Stride: stride}, s.depth, unsafe.SliceData(s.taps), len(s.taps)
 		if w.Prefetch = next; i+1 < len(j.slices) {
 			w.Prefetch = uintptr(panelAt) + uintptr(j.slices[i+1].first*stride)
 		}
 		row := rows.from
-		for r := range t.runs[which] {
-			run := &t.runs[which][r]
+		for r := range c.runs[which] {
+			run := &c.runs[which][r]
 			j.aim(w, matrix, row, panel*j.width)
 			j.aimSlice(w, s, matrix, row, row-rows.from)
 			w.Rows = run.rows
@@ -251,6 +260,7 @@ func (j *productJob) doPanel(w *worker, matrix int, rows span, panel int, isLast
 			w.Prefetch += uintptr(run.tiles * s.depth * max(len(s.taps), 1) * w.PrefetchStep)
 		}
 	}
+	return nil
 }
 
 func (j *productJob) aimSlice(w *worker, s *slice, matrix, row, rowInBlock int) {
@@ -348,16 +358,17 @@ func (j *productJob) eachBlock(lines span, visit func(set int, rows span)) {
 }
 
 func (j *productJob) prepare(lines span) {
+	lines.to -= max(lines.size()/j.rows()-2, 0) * j.rows() // All whole sets have the same blocks, and there may be billions.
 	j.eachBlock(lines, func(_ int, rows span) { j.prepareBlock(rows.size()) })
 }
 
-func (j *productJob) doLines(w *worker, lines span) error {
+func (j *productJob) doLines(w *worker, lines span) (err error) {
 	j.eachBlock(lines, func(set int, rows span) {
 		for matrix := set * j.together; matrix < (set+1)*j.together; matrix++ {
-			for panel := range j.count {
-				j.doPanel(w, matrix, rows, panel, true)
+			for panel := 0; panel < j.count && err == nil; panel++ {
+				err = j.doPanel(w, matrix, rows, panel, true)
 			}
 		}
 	})
-	return w.ctx.Err()
+	return err
 }

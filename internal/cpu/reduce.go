@@ -105,7 +105,7 @@ func (l *lowering) reduceRows(op simd.Op, totals, x view) {
 // reduceColumns reduces x along its last axis but one.
 func (l *lowering) reduceColumns(op simd.Op, out output, x view) {
 	first := x.drop(x.rank() - 2)
-	job := l.newRowsJob(kernel.Columns{Op: op}, out, 8*l.kernels.Lanes)
-	job.input, job.depth, job.depthStride = &first, x.dim(2), x.stride(2)
+	job := l.newRowsJob(kernel.Columns{Op: op}, out, 8*l.kernels.Lanes, x.dim(2))
+	job.input, job.depthStride = &first, x.stride(2)
 	l.add(step{kernel: "reduce", job: job, units: job.units(), flops: int64(x.count()) + out.flops()}, append(slices.Clip(out.views), x)...)
 }

@@ -3,7 +3,6 @@ package cpu
 import (
 	"slices"
 
-	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
@@ -14,7 +13,7 @@ import (
 // be read often from lines that lie far apart.
 func (l *lowering) rightSideOf(b view, rows int) rightSide {
 	const manyRows = 32
-	p := newPanels(l.kernels.ISA, b.dim(2), b.dim(1), b.dim(2), simd.MulAdd, simd.Word)
+	p := l.floatPanels(b.dim(2), b.dim(1))
 	if p.count > 1 && (!b.hasDenseRows() || rows >= manyRows && p.matrixBytes() > l.cacheBytes/8) {
 		return l.repack(b, p)
 	}
@@ -57,7 +56,7 @@ func (l *lowering) packAhead(loop *ir.Op) {
 		key := packing{op.Args[1], op.Attrs.Bool("transpose_b")}
 		if _, ok := l.packedAhead[key]; !ok {
 			b := rightLayout{transposed: key.transposed}.matrices(l.view(key.value))
-			packed := l.repack(b, newPanels(l.kernels.ISA, b.dim(2), b.dim(1), b.dim(2), simd.MulAdd, simd.Word))
+			packed := l.repack(b, l.floatPanels(b.dim(2), b.dim(1)))
 			packed.isFresh = false
 			l.packedAhead[key] = packed
 		}

@@ -77,16 +77,19 @@ func (j *blendJob) walks() []view {
 }
 
 func (j *blendJob) do(w *worker, from, to int) error {
-	w.Columns = j.out.dim(1)
+	const piece = mostStreamed / floatSize / 4
 	for unit := from; unit < to; unit++ {
 		row, position := unit/len(j.sources)*j.rows, unit%len(j.sources)
-		at := func(v *view, position int) kernel.Matrix {
-			return kernel.Matrix{At: w.at(v, row*v.strides[0]+position*v.strides[1]), Stride: v.strides[0]}
-		}
 		source := &j.sources[position]
-		w.Out, w.Operands[0], w.Operands[1] = at(&j.out, position), at(&j.x, source.Low), at(&j.x, source.High)
 		w.Operands[2], w.Rows = kernel.Matrix{At: unsafe.Pointer(&source.Share)}, min(j.rows, j.out.shape[0]-row)
-		j.kernel.Run(&w.Frame)
+		for column, columns := 0, j.out.dim(1); column < columns; column += piece {
+			at := func(v *view, position int) kernel.Matrix {
+				return kernel.Matrix{At: w.at(v, row*v.strides[0]+position*v.strides[1]+column*floatSize), Stride: v.strides[0]}
+			}
+			w.Out, w.Operands[0], w.Operands[1] = at(&j.out, position), at(&j.x, source.Low), at(&j.x, source.High)
+			w.Columns = min(piece, columns-column)
+			j.kernel.Run(&w.Frame)
+		}
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func deepen(views []view) []view {
 }
 
 func (l *lowering) addRows(name string, out output) {
-	job := l.newRowsJob(kernel.Rows{}, out, pieceColumns)
+	job := l.newRowsJob(kernel.Rows{}, out, pieceColumns, 0)
 	if slices.ContainsFunc(out.formula.Nodes, func(n formula.Node) bool { return n.Kind == formula.Reduce }) {
 		job.piece = out.columns()
 	}
@@ -102,16 +102,18 @@ func (l *lowering) addRows(name string, out output) {
 // A rowsJob runs a kernel.Rows or a kernel.Columns. Its units and its lines are rows, or pieces of long ones.
 type rowsJob struct {
 	output
-	kernel *kernel.Kernel
-	piece  int
+	kernel  *kernel.Kernel
+	piece   int
+	tallest int // The most rows in one call. A step's cost is too low for rows that fill little of a vector.
 
 	// For kernel.Columns.
 	input              *view
 	depth, depthStride int
 }
 
-func (l *lowering) newRowsJob(spec kernel.Spec, out output, piece int) *rowsJob {
-	return &rowsJob{output: out, kernel: l.kernels.Kernel(spec, out.formula, out.columns()), piece: piece}
+func (l *lowering) newRowsJob(spec kernel.Spec, out output, piece, depth int) *rowsJob {
+	tallest := max(1, mostVectorOps/(len(out.formula.Nodes)+depth)/intmath.CeilDiv(out.columns(), l.kernels.Lanes))
+	return &rowsJob{output: out, kernel: l.kernels.Kernel(spec, out.formula, out.columns()), piece: piece, tallest: tallest, depth: depth}
 }
 
 func (j *rowsJob) units() int { return j.matrices() * j.rows() * intmath.CeilDiv(j.columns(), j.piece) }
@@ -120,13 +122,16 @@ func (j *rowsJob) do(w *worker, from, to int) error {
 	rows, columns := j.rows(), j.columns()
 	pieces, _ := divide(columns+j.piece-1, j.piece)
 	for from < to {
+		if err := w.pace(); err != nil {
+			return err
+		}
 		line, piece := divide(from, pieces)
 		matrix, row := divide(line, rows)
 		taken := min(pieces-piece, to-from)
 		w.Rows = 1
 		if taken == pieces {
 			whole, _ := divide(to-from, pieces)
-			w.Rows = min(rows-row, whole)
+			w.Rows = min(rows-row, whole, j.tallest)
 		}
 		from += w.Rows * taken
 		column := piece * j.piece

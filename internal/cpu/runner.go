@@ -41,6 +41,7 @@ type worker struct {
 	scratch []byte
 	windows [longestChain]int // Where each one's buffer would start, from the start of scratch.
 	held    heldBand
+	paces   uint8
 	touched byte // It keeps reads that only warm the cache from being compiled away.
 }
 
@@ -79,6 +80,9 @@ func (r *runner) point(first int, tensors []*tensor.Tensor) error {
 }
 
 func (r *runner) formTeam(threads int) {
+	if r.solitary {
+		threads = 1
+	}
 	if r.team != nil && r.threads == threads {
 		return
 	}
@@ -150,6 +154,14 @@ func (r *runner) Do(member, task int) error {
 	}
 	units := int64(r.step.units)
 	return r.step.job.do(r.workers[member], int(units*int64(task)/int64(r.tasks)), int(units*int64(task+1)/int64(r.tasks)))
+}
+
+// pace comes before each call of a kernel, and notices cancellation where a task has very many.
+func (w *worker) pace() error {
+	if w.paces++; w.paces%32 != 0 {
+		return nil
+	}
+	return w.ctx.Err()
 }
 
 // at returns the address of the element that lies offset bytes from v's first.

@@ -36,8 +36,6 @@ func (d *device) loopOverSamples(r *ir.Region) {
 	replaced.Apply(r)
 }
 
-func bytesOf(v *ir.Value) int { return count(v) * v.Type.DType.Size() }
-
 func (d *device) isPastCaches(v *ir.Value) bool { return bytesOf(v) > lastCacheShare*d.cacheBytes }
 
 func lastUses(all []*ir.Op, results []*ir.Value) map[*ir.Value]int {

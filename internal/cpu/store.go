@@ -13,21 +13,25 @@ import (
 
 // derivedBuffer returns so many bytes that fill makes from source, once for each key of c.
 func (l *lowering) derivedBuffer(c, source *ir.Constant, key any, size int, fill func(derived []byte, from *tensor.Tensor)) *buffer {
-	type outcome struct {
+	type slot struct {
+		sync.Mutex
 		loaded
-		err error
 	}
 	l.packs++
 	d := l.device
 	return l.loadedBuffer(size, func() (loaded, error) {
-		made := ir.Derive(c, [2]any{d, key}, func() outcome {
+		made := ir.Derive(c, [2]any{d, key}, func() *slot { return &slot{} })
+		made.Lock()
+		defer made.Unlock()
+		if made.owner == nil { // After a refusal, a later plan may find room.
 			bytes, owner, err := d.weights.allocate(size)
-			if err == nil {
-				source.Borrow(func(t *tensor.Tensor) { fill(bytes, t) })
+			if err != nil {
+				return loaded{}, err
 			}
-			return outcome{loaded{bytes, owner}, err}
-		})
-		return made.loaded, made.err
+			source.Borrow(func(t *tensor.Tensor) { fill(bytes, t) })
+			made.loaded = loaded{bytes, owner}
+		}
+		return made.loaded, nil
 	})
 }
 
@@ -57,21 +61,24 @@ func (s *weightStore) allocate(size int) ([]byte, *memory.Block, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	padded := intmath.CeilDiv(size, cacheLine) * cacheLine
-	if s.taken += padded; padded > len(s.rest) {
+	slab, rest := s.slab, s.rest
+	if padded > len(rest) {
 		next := slabBytes
-		if s.taken <= firstSlabBytes {
+		if s.taken+padded <= firstSlabBytes {
 			next = firstSlabBytes
 		}
-		slab, err := memory.Allocate(max(padded, next))
-		if err != nil {
+		var err error
+		if slab, err = memory.Allocate(max(padded, next)); err != nil {
 			return nil, nil, err
 		}
 		s.slabs = slices.DeleteFunc(s.slabs, func(p weak.Pointer[memory.Block]) bool { return p.Value() == nil })
-		s.slab, s.rest, s.slabs = slab, slab.Bytes(), append(s.slabs, weak.Make(slab))
+		rest, s.slabs = slab.Bytes(), append(s.slabs, weak.Make(slab))
 	}
-	bytes := s.rest[:size:size]
-	s.rest = s.rest[padded:]
-	return bytes, s.slab, nil
+	if err := slab.Occupy(padded); err != nil {
+		return nil, nil, err
+	}
+	s.slab, s.rest, s.taken = slab, rest[padded:], s.taken+padded
+	return rest[:size:size], slab, nil
 }
 
 func (s *weightStore) free() {

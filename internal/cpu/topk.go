@@ -11,19 +11,19 @@ import (
 
 // topK lowers a TopK of float32 along the last axis, and reports whether op is one.
 func (l *lowering) topK(op *ir.Op) bool {
-	const rankSize = 8
+	const standingSize = 8
 	x, values, positions := op.Args[0], op.Results[0], op.Results[1]
 	axes, ok := axesOf(op.Args[2], x.Type.Rank())
 	if !ok || axes[0] != x.Type.Rank()-1 || op.Args[1].Constant == nil || x.Type.DType != tensor.Float32 || !isIndex(positions) {
 		return false
 	}
 	job := &topKJob{x: l.dense(l.view(x)), values: l.denseHome(values), positions: l.denseHome(positions), smallest: op.Attrs.Bool("smallest")}
-	if job.x.dim(1) > math.MaxInt32/rankSize {
+	if job.x.dim(1) > math.MaxInt32/standingSize {
 		return false
 	}
 	const flopsPerElement = 100 // Scalar code, at a vector's rate.
 	l.bind(op.Results, []view{job.values, job.positions})
-	l.add(step{kernel: string(ops.TopK), job: job, units: count(x) / job.x.dim(1), scratch: job.values.dim(1) * rankSize, flops: flopsPerElement * int64(count(x))},
+	l.add(step{kernel: string(ops.TopK), job: job, units: count(x) / job.x.dim(1), scratch: job.values.dim(1) * standingSize, flops: flopsPerElement * int64(count(x))},
 		job.x, job.values, job.positions)
 	return true
 }
@@ -39,10 +39,10 @@ func (j *topKJob) walks() []view {
 	return []view{j.values.walkedDensely(rows, k, floatSize), j.positions.walkedDensely(rows, k, j.positions.size)}
 }
 
-// A rank is an element and its position, in one number that is greater for the better of two.
-type rank uint64
+// A standing is an element and its position, in one number that is greater for the better of two.
+type standing uint64
 
-func (j *topKJob) rankOf(x float32, position int) rank {
+func (j *topKJob) standingOf(x float32, position int) standing {
 	if j.smallest {
 		x = -x
 	}
@@ -50,14 +50,14 @@ func (j *topKJob) rankOf(x float32, position int) rank {
 	if bits ^= uint32(int32(bits)>>31) | 1<<31; math.IsNaN(float64(x)) {
 		bits = 0
 	}
-	return rank(bits)<<32 | rank(^uint32(position))
+	return standing(bits)<<32 | standing(^uint32(position))
 }
 
-func (r rank) position() int { return int(^uint32(r)) }
+func (s standing) position() int { return int(^uint32(s)) }
 
 func (j *topKJob) do(w *worker, from, to int) error {
 	columns, k := j.x.dim(1), j.values.dim(1)
-	best := elementsOf[rank](w.scratch)[:k]
+	best := elementsOf[standing](w.scratch)[:k]
 	for row := from; row < to; row++ {
 		x := elementsOf[float32](w.bytes(&j.x, row*columns*floatSize, columns*floatSize))
 		j.choose(best, x)
@@ -76,9 +76,9 @@ func (j *topKJob) do(w *worker, from, to int) error {
 }
 
 // choose makes best a heap of the best of x, with the worst of them on top.
-func (j *topKJob) choose(best []rank, x []float32) {
+func (j *topKJob) choose(best []standing, x []float32) {
 	for i := range slices.Backward(best) {
-		sink(best, j.rankOf(x[i], i), i)
+		sink(best, j.standingOf(x[i], i), i)
 	}
 	sign := float32(1)
 	if j.smallest {
@@ -89,7 +89,7 @@ func (j *topKJob) choose(best []rank, x []float32) {
 		if sign*x[i] <= worst { // Most fall here. A NaN on either side goes on.
 			continue
 		}
-		if next := j.rankOf(x[i], i); next > best[0] {
+		if next := j.standingOf(x[i], i); next > best[0] {
 			sink(best, next, 0)
 			worst = sign * x[best[0].position()]
 		}
@@ -97,7 +97,7 @@ func (j *topKJob) choose(best []rank, x []float32) {
 }
 
 // sink puts next at a place in the heap, or as far below as it belongs.
-func sink(heap []rank, next rank, at int) {
+func sink(heap []standing, next standing, at int) {
 	for child := 2*at + 1; child < len(heap); at, child = child, 2*child+1 {
 		if child+1 < len(heap) {
 			child += int(bit(heap[child+1] < heap[child])) // A branch here would be mispredicted half the time.

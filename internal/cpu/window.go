@@ -1,10 +1,10 @@
 package cpu
 
 import (
-	"math"
 	"slices"
 	"unsafe"
 
+	"github.com/skerry-ml/skerry/internal/cpu/formula"
 	"github.com/skerry-ml/skerry/internal/cpu/kernel"
 	"github.com/skerry-ml/skerry/internal/cpu/simd"
 	"github.com/skerry-ml/skerry/internal/intmath"
@@ -13,57 +13,8 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-const (
-	// A kernel.Window is unrolled along its line, so these bound its code.
-	widestWindow = 4096
-	tileSteps    = 256
-	// Windows that lie mostly on padding could make tables and padded copies of any size.
-	mostTaps    = 1 << 22
-	mostPadding = 1 << 24
-	// Tables have an entry for each pixel of an image, and no budget counts them.
-	mostPixels = 1 << 26
-	// One window on one vector of channels is the least that a call can do.
-	mostMet = 1 << 20
-)
-
 // segmentElements keeps a unit of work short.
 const segmentElements = 32 << 10
-
-// hasWindowKernel reports whether op is a convolution or a pool that a kernel can do.
-func hasWindowKernel(op *ir.Op) bool {
-	if !isConv(op) && !isPool(op) {
-		return false
-	}
-	w, ok := ops.WindowOf(op)
-	if !ok || len(w.Size) == 0 {
-		return false
-	}
-	from, to, last := op.Args[0].Type.Shape(), op.Result().Type.Shape(), len(w.Size)-1
-	pixels := intmath.Product(to[1 : 2+last])
-	if pixels > mostPixels {
-		return false
-	}
-	if isConv(op) && !isDepthwise(op) {
-		return isWorthPadding(op.Args[0], w) && intmath.Product(w.Size) <= mostTaps && (pixels >= smallImage || pixels*to[0] <= mostPixels)
-	}
-	taps, met := 1.0, float64(min(w.Size[last], from[1+last])) // Floats cannot overflow.
-	for axis, size := range w.Size[:last] {
-		taps, met = taps*float64(size)*float64(to[1+axis]), met*float64(min(size, from[1+axis]))
-	}
-	reach := float64(from[1+last]+w.Strides[last]) * float64(to[2+last])
-	span := float64(w.Size[last])*float64(w.Dilations[last]) + float64(w.Strides[last])
-	return taps <= mostTaps && met <= mostMet && span <= widestWindow && max(w.Before[last], w.After[last]) <= mostTaps &&
-		reach < math.MaxInt32/floatSize/2
-}
-
-// isWorthPadding reports whether a padded copy of x would be of a reasonable size.
-func isWorthPadding(x *ir.Value, w ops.Window) bool {
-	growth := 1.0
-	for axis, size := range x.Type.Shape()[1 : 1+len(w.Size)] {
-		growth *= (float64(size) + float64(w.Before[axis]) + float64(w.After[axis])) / float64(size)
-	}
-	return (growth-1)*float64(count(x)) <= 8*float64(count(x))+mostPadding
-}
 
 func isConv(op *ir.Op) bool { return op.Code == ops.Conv || op.Code == ops.QuantizedConv }
 
@@ -72,7 +23,7 @@ func isPool(op *ir.Op) bool {
 }
 
 // isNear reports whether a kernel can reach along x's lines by offsets in its code.
-func isNear(x view) bool { return x.stride(2) >= 0 && x.stride(2) <= math.MaxInt32/2/x.dim(2) }
+func isNear(x view) bool { return x.stride(2) >= 0 && x.stride(2) <= nearFloats*floatSize/x.dim(2) }
 
 func isDepthwise(conv *ir.Op) bool {
 	return conv.Args[1].Type.Dim(-2).Is(1) && !conv.Args[0].Type.Dim(-1).Is(1)
@@ -90,10 +41,13 @@ func (l *lowering) pool(d *draft) {
 // slide lowers a group whose anchor moves a window over each channel of x by itself.
 func (l *lowering) slide(name string, d *draft, op simd.Op, x view, weights *view) {
 	w, _ := ops.WindowOf(d.anchor)
-	if !x.hasDenseRows() || !isNear(x) {
+	result := d.anchor.Result().Type.Shape()
+	if hasLongEdges(w, result[len(w.Size)]) {
+		x, w = l.paddedLines(x, w, formula.Identity(op))
+	} else if !x.hasDenseRows() || !isNear(x) {
 		x = l.clone(x)
 	}
-	views, channels := l.arrange(d, d.anchor.Result().Type.Shape()...), x.dim(1)
+	views, channels := l.arrange(d, result...), x.dim(1)
 	if weights == nil && isNarrow(w, x, views[0]) {
 		w, x = transposed(w), x.permute(0, 2, 1, 3)
 		for i, v := range views {
@@ -199,9 +153,9 @@ type segment struct {
 
 func (j *windowJob) cutLine(library *kernel.Library, spec kernel.Window, padding int) {
 	width, inputs := j.rows(), j.x.dim(2)
-	widest := max(1, min(kernel.WindowTile(library.ISA), tileSteps/spec.Size))
-	tile := intmath.CeilDiv(width, intmath.CeilDiv(width, widest))
 	met := spec.Size * max(len(slices.MaxFunc(j.lines, func(x, y []kernel.Tap) int { return len(x) - len(y) })), 1)
+	widest := max(1, min(kernel.WindowTile(library.ISA), tileSteps/spec.Size, mostMet/met))
+	tile := intmath.CeilDiv(width, intmath.CeilDiv(width, widest))
 	longest := max(1, min(segmentElements, mostStreamed/floatSize/met)/j.columns())
 	j.piece = max(1, mostStreamed/floatSize/met/tile/library.Lanes) * library.Lanes
 	var previous kernel.Window
@@ -226,6 +180,9 @@ func (j *windowJob) do(w *worker, from, to int) error {
 		s, taps := &j.segments[segment], j.lines[lineOfImage]
 		w.Taps, w.TapCount, w.Rows = unsafe.SliceData(taps), len(taps), s.count
 		for channel, channels := 0, j.columns(); channel < channels; channel += j.piece {
+			if err := w.pace(); err != nil {
+				return err
+			}
 			w.Columns = min(j.piece, channels-channel)
 			j.aim(w, line, s.first, channel)
 			w.A.At, w.Origin = w.origin(&j.x, image*j.x.strides[0]+s.input*j.x.stride(2)+channel*floatSize)

@@ -13,12 +13,12 @@ import (
 )
 
 func TestWinogradAtTileEdges(t *testing.T) {
-	benches := []bench{withCache(t, 1<<20, 1), withCache(t, 1024, 2).eagerly(3)}
+	benches := []bench{withCache(t, 1<<20, 1).eagerly(0), withCache(t, 1024, 2).eagerly(3)}
 	for seed := range uint64(160) {
 		g, b := newGraph(seed), benches[seed%2]
 		for _, d := range b.devices {
-			d.(*device).tilings = []*kernel.Tiling{kernel.OneTap, pick(g, kernel.TwoOutputs, kernel.FourOutputs)}
-			d.(*device).alwaysWinograd = true
+			d.(*eager).tilings = []*kernel.Tiling{kernel.OneTap, pick(g, kernel.TwoOutputs, kernel.FourOutputs)}
+			d.(*eager).alwaysWinograd = true
 		}
 		size := pick(g, []int{3, 3}, []int{3, 3}, []int{3}, []int{1, 3}, []int{3, 1})
 		attrs, shape := ir.Attrs{"strides": slices.Repeat([]int{1}, len(size)), "padding": "explicit"}, []int{pick(g, 1, 2)}
@@ -44,7 +44,7 @@ func TestWinogradIsChosenByCost(t *testing.T) {
 	}{{Options{}, 56, 64, true}, {Options{NoWinograd: true}, 56, 64, false}, {Options{}, 56, 3, false}, {Options{}, 1, 512, false}} {
 		g, d := newGraph(1), New(c.options).(*device)
 		x := g.Op(ops.Conv, ir.Attrs{"strides": []int{1, 1}, "padding": "same"}, g.input(1, c.side, c.side, c.channels), g.weights(3, 3, c.channels, c.channels))
-		if got := newLowering(d, 0).winogradFor(x.Def) != nil; got != c.want {
+		if got := d.bestWinograds(g.Region)[x.Def] != nil; got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 		_ = d.Close()

@@ -5,17 +5,23 @@ package memory
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // A Block is memory outside the Go heap. It is freed by Free, or else once the Block is
 // unreachable: whoever uses its bytes must keep the Block alive.
 type Block struct {
-	bytes []byte
-	free  func()
+	bytes    []byte
+	occupied *atomic.Int64
+	free     func()
 }
 
 func newBlock(bytes []byte, free func()) *Block {
-	b := &Block{bytes: bytes, free: sync.OnceFunc(free)}
+	occupied := new(atomic.Int64)
+	b := &Block{bytes: bytes, occupied: occupied, free: sync.OnceFunc(func() {
+		free()
+		allOccupied.Add(-occupied.Load())
+	})}
 	runtime.AddCleanup(b, func(free func()) { free() }, b.free)
 	return b
 }

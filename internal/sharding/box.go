@@ -2,6 +2,7 @@ package sharding
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
@@ -14,7 +15,11 @@ func (s Span) Len() int { return s.End - s.Start }
 // Scaled returns the same share of an axis of size to as s is of one of size from. Spans that
 // cover the one axis cover the other, though some may become empty.
 func (s Span) Scaled(from, to int) Span {
-	scale := func(position int) int { return int((int64(position)*int64(to) + int64(from) - 1) / int64(from)) }
+	scale := func(position int) int {
+		high, low := bits.Mul64(uint64(position), uint64(to))
+		quotient, remainder := bits.Div64(high, low, uint64(from))
+		return int(quotient + min(remainder, 1))
+	}
 	return Span{scale(s.Start), scale(s.End)}
 }
 

@@ -36,7 +36,7 @@ func Refusal() error {
 }
 
 // Call runs the code on a frame of arguments. Go cannot preempt it, so it should last no more than
-// about 200 µs. It may change any register but those of Go's runtime.
+// about a millisecond. It may change any register but those of Go's runtime.
 //
 // On x86, subnormal numbers count as zero meanwhile, as they do in TensorFlow's kernels: each would
 // cost a hundred times as much as any other.

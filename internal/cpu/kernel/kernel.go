@@ -6,6 +6,7 @@ package kernel
 
 import (
 	"fmt"
+	"os"
 	"sync"
 	"unsafe"
 
@@ -36,13 +37,17 @@ func (k *Kernel) Run(f *Frame) {
 	}
 }
 
+// mostCode bounds the code of a library, which no budget counts. Kernels past it run in Go.
+const mostCode = 256 << 20
+
 // A Library makes kernels for one instruction set, each once. It is safe for concurrent use.
 type Library struct {
 	simd.ISA
 
-	mutex    sync.Mutex
-	kernels  map[key]*Kernel
-	fallback error
+	mutex     sync.Mutex
+	kernels   map[key]*Kernel
+	fallback  error
+	codeBytes int
 }
 
 type key struct {
@@ -72,10 +77,12 @@ func (l *Library) Kernel(spec Spec, f *formula.Formula, columns int) *Kernel {
 		return k
 	}
 	k := &Kernel{spec: spec}
-	if l.NewEmitter != nil && l.fallback == nil {
+	if l.NewEmitter != nil && l.fallback == nil && l.codeBytes < mostCode {
 		g := newGenerator(l.ISA, f, key.tail)
 		spec.emit(g)
-		k.code, l.fallback = jit.Load(g.Finish())
+		code := g.Finish()
+		k.code, l.fallback = jit.Load(code)
+		l.codeBytes += max(len(code), os.Getpagesize())
 	}
 	if k.code == nil {
 		k.interpreter = newInterpreter(l.ISA, f)
@@ -91,14 +98,17 @@ func (l *Library) Len() int {
 	return len(l.kernels)
 }
 
-// Warnings says so if kernels run in Go because machine code could not be mapped.
+// Warnings says so if kernels run in Go where machine code was expected.
 func (l *Library) Warnings() []string {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if l.fallback == nil {
-		return nil
+	switch {
+	case l.fallback != nil:
+		return []string{fmt.Sprintf("this system maps no generated code (%v), so slower Go kernels run", l.fallback)}
+	case l.codeBytes >= mostCode:
+		return []string{fmt.Sprintf("the model has needed %d MiB of generated code, so its further kernels are slower ones in Go", mostCode>>20)}
 	}
-	return []string{fmt.Sprintf("this system maps no generated code (%v), so slower Go kernels run", l.fallback)}
+	return nil
 }
 
 // Close frees the code of every kernel. None may run afterwards.

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"errors"
+	"math"
 	"runtime"
 	"strings"
 	"sync"
@@ -85,6 +86,18 @@ func TestFailuresReachTheCaller(t *testing.T) {
 		}
 		if err := team.Run(workFunc(func(int, int) error { return nil }), 9); err != nil {
 			t.Errorf("an old failure came back: %v", err)
+		}
+	})
+}
+
+func TestTheTasksAfterAFailureAreDroppedAtOnce(t *testing.T) {
+	withTeam(2, func(team *Team) {
+		var done atomic.Int32
+		fail := func(int, int) error { done.Add(1); return errors.New("broken") }
+		for range 100 { // One by one, these would take an hour.
+			if err := team.Run(workFunc(fail), math.MaxInt32); err == nil || done.Swap(0) > 2 {
+				t.Fatalf("it gives %v, or went on", err)
+			}
 		}
 	})
 }

@@ -89,8 +89,9 @@ func (t *Team) Run(work Work, count int) error {
 	t.work = work
 	t.pending.Store(int32(count))
 	members := len(t.recruits) + 1
+	start := func(member int) uint64 { return uint64(count) * uint64(member) / uint64(members) }
 	for i := range members {
-		t.seats[i].tasks.Store(uint64(count*i/members) | uint64(count*(i+1)/members)<<32)
+		t.seats[i].tasks.Store(start(i) | start(i+1)<<32)
 	}
 	for _, w := range t.recruits {
 		w.rouse()
@@ -118,8 +119,11 @@ func (s *seat) work() bool {
 	for i := range t.seats {
 		from := &t.seats[(s.member+i)%len(t.seats)]
 		for task, ok := from.claim(i == 0); ok; task, ok = from.claim(i == 0) {
-			t.do(s.member, task)
-			done++
+			if done++; t.failure.Load() == nil {
+				t.do(s.member, task)
+			} else {
+				done += from.drop()
+			}
 		}
 	}
 	s.taken.Store(false)
@@ -144,15 +148,18 @@ func (s *seat) claim(front bool) (task int, ok bool) {
 	}
 }
 
+// drop claims all the tasks that are left, which may be millions, and returns their number.
+func (s *seat) drop() int32 {
+	tasks := s.tasks.Swap(0)
+	return int32(tasks>>32) - int32(tasks)
+}
+
 func (t *Team) do(member, task int) {
 	defer func() {
 		if cause := recover(); cause != nil { // On a worker, nobody else could.
 			t.fail(fault.Recovered(cause))
 		}
 	}()
-	if t.failure.Load() != nil {
-		return
-	}
 	if err := t.work.Do(member, task); err != nil {
 		t.fail(err)
 	}

@@ -54,7 +54,7 @@ func (Imm) scalar() {}
 func (Mem) scalar() {}
 
 // At returns the place offset bytes after where r points. The offset must fit in 32 bits.
-func (r Reg) At(offset int) Mem { return Mem{base: r, offset: offset} }
+func (r Reg) At(offset int) Mem { return Mem{base: r}.after(offset) }
 
 // Plus returns the place index elements after m. Their size is 1, 2, 4 or 8.
 func (m Mem) Plus(index Reg, size int) Mem {
@@ -63,7 +63,9 @@ func (m Mem) Plus(index Reg, size int) Mem {
 }
 
 func (m Mem) after(bytes int) Mem {
-	m.offset += bytes
+	if m.offset += bytes; m.offset != int(int32(m.offset)) { // The code would reach some other place.
+		panic("an offset does not fit in 32 bits")
+	}
 	return m
 }
 

@@ -33,7 +33,11 @@ type Assembler struct {
 // Finish returns the code, with its jumps resolved.
 func (a *Assembler) Finish() (code []byte) {
 	for at, to := range a.jumps {
-		a.code[at] |= uint32(a.labels[to]-at) & (1<<19 - 1) << 5
+		distance := a.labels[to] - at
+		if distance < -1<<18 || distance >= 1<<18 {
+			panic("a jump does not fit in 19 bits")
+		}
+		a.code[at] |= uint32(distance) & (1<<19 - 1) << 5
 	}
 	for _, word := range a.code {
 		code = binary.LittleEndian.AppendUint32(code, word)
