@@ -5,6 +5,7 @@ package ctc
 import (
 	"cmp"
 	"container/heap"
+	"context"
 	"math"
 	"slices"
 )
@@ -17,7 +18,8 @@ type Path struct {
 
 // A Decoder takes the frames of one sequence in turn.
 type Decoder interface {
-	Step(logits []float64)
+	// Step takes a frame, which it may overwrite, unless the context has ended.
+	Step(ctx context.Context, logits []float64) error
 	// Paths returns what it has found, best first.
 	Paths() []Path
 }
@@ -30,7 +32,7 @@ type Greedy struct {
 }
 
 // Step takes a frame.
-func (g *Greedy) Step(logits []float64) {
+func (g *Greedy) Step(ctx context.Context, logits []float64) error {
 	best := 0
 	for class, logit := range logits {
 		if logit > logits[best] {
@@ -38,6 +40,7 @@ func (g *Greedy) Step(logits []float64) {
 		}
 	}
 	g.path = Path{append(g.path.Labels, best), g.path.Score - logits[best]}
+	return ctx.Err()
 }
 
 // Paths returns the one path.
@@ -71,7 +74,7 @@ func either(a, b float64) float64 {
 type prefix struct {
 	parent      *prefix
 	label       int
-	children    map[int]*prefix // Those that have ever been in the beam.
+	children    map[int]*prefix // Those that have been in the beam; see drop.
 	before, now chance          // Without and with the latest frame.
 }
 
@@ -101,7 +104,7 @@ func (b *Beam) bestFirst() []*prefix {
 }
 
 // Step takes a frame, and overwrites it.
-func (b *Beam) Step(logits []float64) {
+func (b *Beam) Step(ctx context.Context, logits []float64) error {
 	logSoftmax(logits)
 	labels, blank := logits[:len(logits)-1], logits[len(logits)-1]
 	prefixes := b.bestFirst()
@@ -120,10 +123,14 @@ func (b *Beam) Step(logits []float64) {
 	}
 	heap.Init(&b.kept)
 	for _, p := range prefixes {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if b.admits(p.before.total) {
 			b.extend(p, labels)
 		}
 	}
+	return nil
 }
 
 func logSoftmax(logits []float64) {
@@ -165,9 +172,17 @@ func (p *prefix) child(label int) *prefix {
 	return p.children[label]
 }
 
+// drop takes p out of the beam. If nothing tells it from a new prefix, it leaves the tree too: or else
+// one frame could add a prefix for each class.
+func (p *prefix) drop() {
+	if p.now = noChance; p.parent != nil && p.children == nil && p.before == noChance {
+		delete(p.parent.children, p.label)
+	}
+}
+
 func (b *Beam) keep(p *prefix, c chance) {
 	if len(b.kept) == b.width {
-		heap.Pop(&b.kept).(*prefix).now = noChance
+		heap.Pop(&b.kept).(*prefix).drop()
 	}
 	p.now = c
 	heap.Push(&b.kept, p)

@@ -10,6 +10,9 @@ type keyIndex struct {
 	place   int
 }
 
+// mostUnwanted bounds the places that are remembered besides one for each column. Two bytes make a key.
+const mostUnwanted = 1 << 12
+
 type seenKey struct {
 	key    string
 	column int
@@ -31,16 +34,22 @@ func (x *keyIndex) restart() { x.place = 0 }
 // find returns the column of the example's next key, or -1 if that is not wanted.
 func (x *keyIndex) find(key string) int {
 	place := x.place
+	if place == len(x.columns)+mostUnwanted {
+		return x.lookUp(key)
+	}
 	x.place++
 	if place == len(x.before) {
 		x.before = append(x.before, seenKey{})
 	} else if x.before[place].key == key {
 		return x.before[place].column
 	}
-	column, wanted := x.columns[key]
-	if !wanted {
-		column = -1
+	x.before[place] = seenKey{key, x.lookUp(key)}
+	return x.before[place].column
+}
+
+func (x *keyIndex) lookUp(key string) int {
+	if column, wanted := x.columns[key]; wanted {
+		return column
 	}
-	x.before[place] = seenKey{key, column}
-	return column
+	return -1
 }

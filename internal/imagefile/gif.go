@@ -15,7 +15,7 @@ func openGIF(file string, o Options) (Image, error) {
 	if o.Channels != 0 && o.Channels != 3 {
 		return Image{}, fault.Invalid("a GIF file has 3 channels, not %d", o.Channels)
 	}
-	sizes := frameSizes(file)
+	sizes, seen := walkFrames(file)
 	if len(sizes) == 0 {
 		return Image{}, fault.Invalid("the GIF file has no frames")
 	}
@@ -28,7 +28,7 @@ func openGIF(file string, o Options) (Image, error) {
 	}
 	m := Image{Frames: len(sizes), Height: canvas.Dy(), Width: canvas.Dx(), Channels: 3}
 	m.decode = func(samples []uint8) error {
-		frames, err := decodeFrames(strings.NewReader(file), m.Frames)
+		frames, err := decodeFrames(strings.NewReader(seen), m.Frames)
 		if err != nil {
 			return unreadable("GIF", err)
 		}
@@ -43,28 +43,36 @@ func openGIF(file string, o Options) (Image, error) {
 	return m, checkSize(m.Frames, m.Height, m.Width)
 }
 
-// frameSizes walks over the blocks of a file without expanding them, so that its size is known first.
-func frameSizes(file string) (sizes []image.Point) {
-	const screenEnd, extension, frame, frameHeader = 13, 0x21, 0x2c, 10
+// walkFrames goes over the blocks of a file without expanding them, so that its size is known first.
+// It also returns the file with only those frames and their controls: package gif reads some other
+// extensions differently, and could find larger frames behind them.
+func walkFrames(file string) (sizes []image.Point, seen string) {
+	const screenEnd, extension, control, frame, frameHeader = 13, 0x21, 0xf9, 0x2c, 10
 	palette := func(flags byte) int { return int(flags>>7) * 3 << (flags&7 + 1) }
 	if len(file) < screenEnd {
-		return nil
+		return nil, ""
 	}
-	for at := screenEnd + palette(file[10]); at+2 < len(file); at++ {
-		switch block := file[at:]; {
-		case block[0] == extension:
-			at += 2
-		case block[0] == frame && len(block) > frameHeader:
+	var kept strings.Builder
+	keep := func(start, end int) { kept.WriteString(file[min(start, len(file)):min(end, len(file))]) }
+	at := screenEnd + palette(file[10])
+	keep(0, at)
+	for at+2 < len(file) && (file[at] == extension || file[at] == frame && at+frameHeader < len(file)) {
+		start, block := at, file[at:]
+		if block[0] == frame {
 			sizes = append(sizes, image.Pt(int(block[5])|int(block[6])<<8, int(block[7])|int(block[8])<<8))
 			at += frameHeader + palette(block[9]) + 1
-		default:
-			return sizes
+		} else {
+			at += 2
 		}
 		for at < len(file) && file[at] != 0 {
 			at += 1 + int(file[at])
 		}
+		if at++; block[0] == frame || block[1] == control {
+			keep(start, at)
+		}
 	}
-	return sizes
+	keep(at, at+1) // The trailer, or what stands in its place.
+	return sizes, kept.String()
 }
 
 func decodeFrames(file io.Reader, count int) ([]*image.Paletted, error) {

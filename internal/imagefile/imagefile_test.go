@@ -102,3 +102,12 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+// Package gif takes the first frame for a part of the empty extension before it, and goes on to the second.
+func TestAGIFCannotHideALargerFrame(t *testing.T) {
+	const small, large = "\x2c\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02\x4c\x01\x00", "\x2c\x00\x00\x00\x00\x00\x10\x00\x10\x00\x02\x00"
+	file := "GIF89a\x00\x10\x00\x10\x80\x00\x00\x00\x00\x00\xff\xff\xff" + "\x21\xff\x00" + small + strings.Repeat(";", 1+0x2c-len(small)) + "\x00" + large + ";"
+	if err := read(file, Options{}); err != nil {
+		t.Errorf("the large frame was decoded: %v", err)
+	}
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/passes"
+	"github.com/skerry-ml/skerry/internal/regex"
 	"github.com/skerry-ml/skerry/internal/targets"
 	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
@@ -139,10 +140,26 @@ func TestLimitsOfGraphs(t *testing.T) {
 			return b.Err()
 		}},
 		{"replicas", limits.Replicas, 1, checks("", "replicate {replicas = N} do { yield }")},
+		{"sweeps", limits.LoopSweeps, 4 * 4 * 4 * 4, func(t *testing.T, n int) error {
+			return checks("%x: int8[1], %wider: int8[2], %go: bool[]", widening(4, 4, 4, 4, n/(4*4*4*4)))(t, n)
+		}},
 		{"cores", limits.Replicas, 1, checks("", "replicate {replicas = 1, cores = N} do { yield }")},
 	} {
 		b.test(t)
 	}
+}
+
+// widening returns loops within one another, each of which takes so many sweeps: a wider shape moves on by one value in each.
+func widening(sweeps ...int) string {
+	if len(sweeps) == 0 {
+		return ""
+	}
+	values := func(name string, count int) string {
+		return repeated(count, fmt.Sprintf(", %%%s%d_#", name, len(sweeps)))
+	}
+	count := sweeps[0] - 1
+	return fmt.Sprintf("%s = while %s do (%s) { yield %%go } do (%s) {\n%syield %%wider%s\n}\n", values("r", count)[2:],
+		strings.Repeat(", %x", count)[2:], values("c", count)[2:], values("b", count)[2:], widening(sweeps[1:]...), values("b", count-1))
 }
 
 func TestLimitOnNodes(t *testing.T) {
@@ -240,6 +257,14 @@ func TestLimitsOfOps(t *testing.T) {
 			sentence := strings.Repeat("a ", n>>12+1<<12-1)
 			return strings.Replace(function("", `%x = const string[]("`+sentence+`")`+"\n%y = skip_grams %x {width = 4096}", n), "return", "return %y", 1)
 		})},
+		{"pattern", limits.PatternSize, 1, func(_ *testing.T, n int) error {
+			var class []rune // With its repeat, it has 1,024 parts.
+			for i := range rune(511) {
+				class = append(class, 0x4e00+2*i)
+			}
+			_, err := regex.Compile("[" + string(class) + "]{1000}" + strings.Repeat("a", n-1000*1024-2))
+			return err
+		}},
 		{"buckets", limits.TableBuckets, 1, exportsBuckets},
 	} {
 		if b.name != "skip-grams" || *large {

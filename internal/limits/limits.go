@@ -35,6 +35,8 @@ const (
 	Operands = 1 << 16
 	// Replicas bounds the copies of a replicated computation, and the cores of each.
 	Replicas = 1 << 10
+	// LoopSweeps bounds how often inference goes over the body of a loop, while the types of the loops around it settle.
+	LoopSweeps = 1 << 10
 	// FoldedElements bounds a constant that folding computes. A larger one is left to each run.
 	FoldedElements = 1 << 28
 	// FoldGrowth is by how many elements the folds of one stage may outgrow the constants that they start from.
@@ -66,4 +68,5 @@ const (
 	NGramWidth        = 1 << 16
 	SkipGramWords     = 1 << 24
 	TableBuckets      = 1 << 30
+	PatternSize       = 1 << 20 // The parts of a regular expression, with its repeats written out.
 )

@@ -113,6 +113,9 @@ func (r Rule) SelectByClass(ctx context.Context, scores []float32, classes, tota
 		if err != nil {
 			return nil, err
 		}
+		if len(kept) == 0 { // Select may not have asked the context, so this must be quick.
+			continue
+		}
 		for _, p := range kept {
 			all = append(all, Pick{p.Index, class, p.Score})
 		}

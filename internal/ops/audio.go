@@ -32,11 +32,6 @@ func audioDefs() []Def {
 	)
 }
 
-// wantFile checks that v is the contents of one file.
-func wantFile(v *ir.Value) error {
-	return cmp.Or(wantDType("the file", v, tensor.String), wantShape("the file", v))
-}
-
 func inferDecodeWav(op *ir.Op) ([]ir.Type, error) {
 	sizes := ir.Sizes(op.Attrs.Int("samples"), op.Attrs.Int("channels"))
 	for i := range sizes {
@@ -45,7 +40,7 @@ func inferDecodeWav(op *ir.Op) ([]ir.Type, error) {
 		}
 	}
 	return []ir.Type{ir.Shaped(tensor.Float32, sizes...), ir.Static(tensor.Int32)},
-		cmp.Or(wantFile(op.Args[0]), wantSizes("the numbers of samples and channels", sizes...))
+		cmp.Or(wantString("the file", op.Args[0]), wantSizes("the numbers of samples and channels", sizes...))
 }
 
 func evalDecodeWav(c *Call) error {
@@ -65,12 +60,11 @@ func evalDecodeWav(c *Call) error {
 	if channels == -1 {
 		channels = audio.Channels
 	}
-	if !c.Op.Results[0].Type.IsStatic() {
-		if _, err := c.NewOut(0, samples, channels); err != nil {
-			return err
-		}
+	out, err := c.shapedOut(0, samples, channels)
+	if err != nil {
+		return err
 	}
-	sound := valuesOf[float32](c.Out(0))
+	sound := valuesOf[float32](out)
 	clear(sound)
 	for i := range min(samples, recorded) {
 		for channel := range channels {
@@ -121,7 +115,7 @@ func inferMFCC(op *ir.Op) ([]ir.Type, error) {
 	}
 	return []ir.Type{ir.Shaped(tensor.Float32, x.Dim(0), x.Dim(1), ir.Size(coefficients))}, cmp.Or(
 		wantFloat32s("the spectrogram", op.Args[0], ir.Unknown, ir.Unknown, ir.Unknown), wantCount("the sample rate", op.Args[1]),
-		wantPositive("the sample rate", elementsOrUnknown(op.Args[1], 1)...),
+		wantPositive("the sample rate", singleOf(op.Args[1])),
 		want(!exceeds(ir.Size(2), x.Dim(2)), "the spectrogram needs 2 bins or more, but is %v", x),
 		want(low >= 0 && high > low, "%v Hz to %v Hz is no range of frequencies", low, high),
 		want(coefficients >= 1 && coefficients <= bands, "%d mel bands cannot give %d coefficients", bands, coefficients))

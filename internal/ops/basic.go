@@ -83,7 +83,7 @@ func islandDef() Def {
 		Code:    Island,
 		Args:    Variadic,
 		Regions: 1,
-		Infer: func(op *ir.Op) ([]ir.Type, error) {
+		inferNest: func(n *nest, op *ir.Op) ([]ir.Type, error) {
 			body := op.Regions[0]
 			if err := agree("argument", op.Args, body.Params); err != nil {
 				return nil, err
@@ -91,7 +91,7 @@ func islandDef() Def {
 			for i, param := range body.Params {
 				param.Type = op.Args[i].Type
 			}
-			err := InferRegion(body)
+			err := n.region(body)
 			return ir.Types(body.Results), err
 		},
 		Eval: func(c *Call) (err error) {

@@ -56,14 +56,14 @@ func branchDef(code ir.Opcode, regions int, selector string, selects func(tensor
 		Code:    code,
 		Args:    1,
 		Regions: regions,
-		Infer: func(op *ir.Op) ([]ir.Type, error) {
+		inferNest: func(n *nest, op *ir.Op) ([]ir.Type, error) {
 			if t := op.Args[0].Type; !selects(t.DType) || !mayBeSingle(t) {
 				return nil, fault.Invalid("it chooses by one %s, not by %v", selector, t)
 			}
 			if err := checkBranches(op); err != nil {
 				return nil, err
 			}
-			return inferBranches(op)
+			return inferBranches(n, op)
 		},
 		Eval: func(c *Call) (err error) {
 			if c.In(0).Len() != 1 {
@@ -118,10 +118,10 @@ func checkBranches(op *ir.Op) error {
 
 // inferBranches joins the results of the branches that can finish. One that does not fit the shapes
 // is an error only if it is taken: models choose by shape.
-func inferBranches(op *ir.Op) (joined []ir.Type, failure error) {
+func inferBranches(n *nest, op *ir.Op) (joined []ir.Type, failure error) {
 	finishing := 0
 	for _, branch := range op.Regions {
-		if err := InferRegion(branch); err != nil {
+		if err := n.region(branch); err != nil {
 			failure = err
 			continue
 		}

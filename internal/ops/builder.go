@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -98,4 +99,18 @@ func Rewrite(r *ir.Region, rule func(b *Builder, op *ir.Op) []*ir.Value) (change
 		replacement := rule(&b, op)
 		return replacement, b.err
 	})
+}
+
+// attrsWith returns a copy of attrs with one more.
+func attrsWith(attrs ir.Attrs, name string, value any) ir.Attrs {
+	all := ir.Attrs{}
+	maps.Copy(all, attrs)
+	all[name] = value
+	return all
+}
+
+func attrsWithout(attrs ir.Attrs, name string) ir.Attrs {
+	rest := maps.Clone(attrs)
+	delete(rest, name)
+	return rest
 }

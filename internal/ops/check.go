@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -114,85 +115,49 @@ func wantOnePerAxis(name string, list []ir.Dim, x ir.Type) error {
 	return fault.Invalid("%s %v must have an entry for each axis of %v", name, list, x)
 }
 
-func isNegative(d ir.Dim) bool {
-	n, ok := d.Int()
-	return ok && n < 0
+func wantDType(name string, v *ir.Value, dtype tensor.DType) error {
+	return want(v.Type.DType == dtype, "%s must hold %v, not %v", name, dtype, v.Type.DType)
 }
 
-// exceeds reports whether both are constants and d is the greater.
-func exceeds(d, limit ir.Dim) bool {
-	n, _ := d.Int()
-	most, _ := limit.Int()
-	return d.IsConstant() && limit.IsConstant() && n > most
-}
-
-func minus(d, e ir.Dim) ir.Dim { return d.Add(e.Mul(ir.Size(-1))) }
-
-// resolveAxis counts a negative axis from the end.
-func resolveAxis(axis, rank int) (int, error) {
-	if axis < -rank || axis >= rank {
-		return 0, fault.Invalid("axis %d is out of range for rank %d", axis, rank)
+// wantShape checks that v can have these sizes. With none it must be a scalar.
+func wantShape(name string, v *ir.Value, sizes ...ir.Dim) error {
+	wanted := ir.Shaped(v.Type.DType, sizes...)
+	if _, ok := v.Type.Merge(wanted); !ok {
+		return fault.Invalid("%s must be %v, not %v", name, wanted, v.Type)
 	}
-	if axis < 0 {
-		axis += rank
-	}
-	return axis, nil
+	return nil
 }
 
-// unknownAxis is what knownAxis gives while the axis or the rank is unknown.
-const unknownAxis = -1
-
-// knownAxis resolves the axis that v holds among those of x.
-func knownAxis(v *ir.Value, x ir.Type) (int, error) {
-	if err := wantInt("the axis", v); err != nil {
-		return 0, err
-	}
-	axis, ok := KnownInt(v)
-	if !ok || x.Unranked {
-		return unknownAxis, nil
-	}
-	return resolveAxis(axis, x.Rank())
+func wantFloat32s(name string, v *ir.Value, sizes ...ir.Dim) error {
+	return cmp.Or(wantDType(name, v, tensor.Float32), wantShape(name, v, sizes...))
 }
 
-// actualAxis resolves an axis of x that the type rule has checked with knownAxis.
-func actualAxis(axis, x *tensor.Tensor) int {
-	return (IntAt(axis, 0) + len(x.Shape())) % len(x.Shape())
-}
-
-// axisSet marks which of rank axes are listed. None may be listed twice.
-func axisSet(axes []int, rank int) ([]bool, error) {
-	listed := make([]bool, rank)
-	for _, axis := range axes {
-		axis, err := resolveAxis(axis, rank)
-		if err != nil {
-			return nil, err
+func wantPositive(name string, sizes ...ir.Dim) error {
+	for _, size := range sizes {
+		if exceeds(ir.Size(1), size) {
+			return fault.Invalid("%s must be positive, but is %v", name, sizes)
 		}
-		if listed[axis] {
-			return nil, fault.Invalid("the axes %v name axis %d twice", axes, axis)
-		}
-		listed[axis] = true
 	}
-	return listed, nil
+	return nil
 }
 
-// withRank returns t with rank unknown sizes, or with any shape if rank is negative.
-func withRank(t ir.Type, rank int) ir.Type {
-	if rank < 0 {
-		t.Dims, t.Unranked = nil, true
-		return t
+// wantChoice checks that a text attribute is one of a few.
+func wantChoice(op *ir.Op, name string, choices ...string) error {
+	if choice := op.Attrs.Text(name); !slices.Contains(choices, choice) {
+		return fault.Invalid("the %s must be one of %s, not %q", name, strings.Join(choices, ", "), choice)
 	}
-	return t.WithDims(slices.Repeat([]ir.Dim{ir.Unknown}, rank)...)
+	return nil
 }
 
-// ranked returns t, with rank unknown sizes if its own rank is unknown.
-func ranked(t ir.Type, rank int) ir.Type {
-	if t.Unranked {
-		return withRank(t, rank)
-	}
-	return t
+// wantCount checks that v is an integer scalar that is not negative.
+func wantCount(name string, v *ir.Value) error {
+	return cmp.Or(wantClass(name, v, integerClass), wantShape(name, v), wantSizes(name, singleOf(v)))
 }
 
-// withAxis returns t with one axis replaced by any number of others.
-func withAxis(t ir.Type, axis int, dims ...ir.Dim) ir.Type {
-	return t.WithDims(slices.Concat(t.Dims[:axis], dims, t.Dims[axis+1:])...)
+// wantNoOverflow checks sizes that were computed from constants alone, and so must be constants.
+func wantNoOverflow(fromConstants bool, dims []ir.Dim) error {
+	if fromConstants && slices.Contains(dims, ir.Unknown) {
+		return fault.Limit("the result is too large for a tensor")
+	}
+	return nil
 }

@@ -41,7 +41,8 @@ func inferConcat(op *ir.Op) ([]ir.Type, error) {
 		}
 		t, total = withAxis(merged, axis, ir.Unknown), total.Add(part.Type.Dim(axis))
 	}
-	return one(withAxis(t, axis, total))
+	known := !slices.ContainsFunc(parts, func(v *ir.Value) bool { return !v.Type.Dim(axis).IsConstant() })
+	return []ir.Type{withAxis(t, axis, total)}, wantNoOverflow(known, []ir.Dim{total})
 }
 
 func evalConcat(c *Call) error {
@@ -56,6 +57,9 @@ func evalConcat(c *Call) error {
 			count := c.In(i).Len() / outer
 			copyRun(out, to, c.In(i), row*count, count)
 			to += count
+		}
+		if err := c.tick(len(c.Args)); err != nil { // Any number of the parts may be empty.
+			return err
 		}
 	}
 	return nil
@@ -130,6 +134,9 @@ func evalSplit(c *Call) error {
 			count := c.Out(i).Len() / outer
 			copyRun(c.Out(i), row*count, x, from, count)
 			from += count
+		}
+		if err := c.tick(len(c.Results)); err != nil {
+			return err
 		}
 	}
 	return nil

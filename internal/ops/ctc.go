@@ -86,11 +86,10 @@ func decodeSequence(c *Call, sequence int) ([]ctc.Path, error) {
 	}
 	logits := make([]float64, classes)
 	for frame := range length {
-		if err := c.Context().Err(); err != nil {
+		load(logits, c.In(0), (frame*batch+sequence)*classes)
+		if err := decoder.Step(c.Context(), logits); err != nil {
 			return nil, err
 		}
-		load(logits, c.In(0), (frame*batch+sequence)*classes)
-		decoder.Step(logits)
 	}
 	return decoder.Paths(), nil
 }

@@ -41,10 +41,13 @@ func customDefs() []Def {
 		Shares: true,
 		NoGrad: "it is a custom op, of which only the Go function is known",
 		Infer: func(op *ir.Op) ([]ir.Type, error) {
-			if slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return v.Type.Kind != ir.Tensor }) {
-				return nil, fault.Unsupported("a custom op takes only tensors, not %v", ir.Types(op.Args))
+			results := op.Attrs.Types("_types")
+			for _, t := range append(ir.Types(op.Args), results...) {
+				if t.Kind != ir.Tensor {
+					return nil, fault.Unsupported("a custom op takes and gives only tensors, not %v", t)
+				}
 			}
-			return op.Attrs.Types("_types"), nil
+			return results, nil
 		},
 		Eval: evalCustom,
 	}}

@@ -41,7 +41,7 @@ func inferDecodeRaw(op *ir.Op) ([]ir.Type, error) {
 		return nil, err
 	}
 	if len(op.Args) == 2 {
-		length = elementsOrUnknown(op.Args[1], 1)[0]
+		length = singleOf(op.Args[1])
 		if err := cmp.Or(wantInt("the length", op.Args[1]), wantPositive("the length", length)); err != nil {
 			return nil, err
 		}
@@ -113,6 +113,9 @@ func evalDecodeCSV(c *Call) (err error) {
 		}
 		if err != nil {
 			return fault.Invalid("record %d, %s: %v", row, text.Excerpt(record), err)
+		}
+		if err := c.tickText(record); err != nil {
+			return err
 		}
 	}
 	return nil

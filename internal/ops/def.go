@@ -35,6 +35,9 @@ type Def struct {
 	// Infer checks arguments and attributes, and gives the results' types. It is also called at
 	// run time with every tensor argument constant, so Eval need not repeat a check.
 	Infer func(op *ir.Op) ([]ir.Type, error)
+
+	// inferNest takes the place of Infer in an op with regions. It infers those through n.
+	inferNest func(n *nest, op *ir.Op) ([]ir.Type, error)
 	// Follow, if set, gives what is known of the elements of small integer results, one
 	// result after another, or nil.
 	Follow func(op *ir.Op) []ir.Dim
@@ -87,7 +90,9 @@ func EffectOf(op *ir.Op) Effect {
 }
 
 // resultTypes applies op's type rule, after the checks that all ops share.
-func resultTypes(op *ir.Op) ([]ir.Type, error) {
+func resultTypes(op *ir.Op) ([]ir.Type, error) { return new(nest).resultTypes(op) }
+
+func (n *nest) resultTypes(op *ir.Op) (types []ir.Type, err error) {
 	def := defs[op.Code]
 	switch {
 	case def == nil:
@@ -96,8 +101,11 @@ func resultTypes(op *ir.Op) ([]ir.Type, error) {
 		return nil, fault.Invalid("it takes %d arguments, not %d", def.Args, len(op.Args))
 	case def.Regions != Variadic && def.Regions != len(op.Regions):
 		return nil, fault.Invalid("it holds %d regions, not %d", def.Regions, len(op.Regions))
+	case def.inferNest != nil:
+		types, err = def.inferNest(n, op)
+	default:
+		types, err = def.Infer(op)
 	}
-	types, err := def.Infer(op)
 	for i := 0; err == nil && i < len(types); i++ {
 		err = types[i].CheckSize()
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 func einsumDefs() []Def {
@@ -40,6 +41,9 @@ func parseEinsum(op *ir.Op) (operands [][]rune, result []rune, err error) {
 			return nil, nil, nil
 		}
 		labels := labelsOf(term, max(t.Rank()-named, 0))
+		if len(labels) > limits.Rank {
+			return nil, nil, limits.TooManyAxes(len(labels))
+		}
 		if len(labels) != ranked(t, named).Rank() || slices.Contains(labels, '.') {
 			return nil, nil, fault.Invalid("the term %q of %q does not fit %v", term, equation, t)
 		}
@@ -134,27 +138,30 @@ func einsum[W wideNumber](c *Call) error {
 	addLoops(2, result, c.Out(0).Shape())
 	slices.SortStableFunc(loops, func(a, b labelLoop) int { return b.longestStep() - a.longestStep() }) // Inner loops stay in the cache.
 	if len(factors[0]) > 0 && len(factors[1]) > 0 {
-		contract(c, sums, factors[0], factors[1], loops)
+		if err := contract(c, sums, factors[0], factors[1], loops); err != nil {
+			return err
+		}
 	}
 	narrow(c.Out(0), sums)
-	return c.Context().Err()
+	return nil
 }
 
-func contract[W wideNumber](c *Call, sums, a, b []W, loops []labelLoop) {
+func contract[W wideNumber](c *Call, sums, a, b []W, loops []labelLoop) error {
 	if len(loops) == 0 {
 		sums[0] += a[0] * b[0]
-		return
+		return nil
 	}
 	aStep, bStep, sumStep := loops[0].steps[0], loops[0].steps[1], loops[0].steps[2]
 	if len(loops) == 1 {
 		for i := range loops[0].size {
 			sums[i*sumStep] += a[i*aStep] * b[i*bStep]
 		}
-		return
+		return c.tick(loops[0].size)
 	}
 	for i := range loops[0].size {
-		if len(loops) == 2 || c.Context().Err() == nil {
-			contract(c, sums[i*sumStep:], a[i*aStep:], b[i*bStep:], loops[1:])
+		if err := contract(c, sums[i*sumStep:], a[i*aStep:], b[i*bStep:], loops[1:]); err != nil {
+			return err
 		}
 	}
+	return nil
 }

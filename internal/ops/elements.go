@@ -46,3 +46,5 @@ func IntsOf(t *tensor.Tensor) []int {
 
 // FloatsOf returns a copy of the elements of a tensor of bools or real numbers.
 func FloatsOf(t *tensor.Tensor) []float64 { return widen[float64](t) }
+
+func lastOf[T any](items []T) T { return items[len(items)-1] }

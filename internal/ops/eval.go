@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
@@ -48,6 +49,12 @@ type Call struct {
 	work       int // Since the context was last asked; see tick.
 }
 
+// What other work counts as, in elements.
+const (
+	workPerAxis   = 16  // Of a view, or of any other list that is made anew for a few elements.
+	workPerString = 256 // Besides its bytes.
+)
+
 // tick notes that so many elements have been worked on, and now and then asks whether the run has ended.
 func (c *Call) tick(elements int) error {
 	const between = 1 << 16
@@ -57,6 +64,9 @@ func (c *Call) tick(elements int) error {
 	c.work = 0
 	return c.Context().Err()
 }
+
+// tickText is tick for a string that has been parsed or rewritten.
+func (c *Call) tickText(s string) error { return c.tick(workPerString + min(len(s), 1<<20)) }
 
 // In returns an argument that the type rule has found to be a tensor.
 func (c *Call) In(i int) *tensor.Tensor { return c.Args[i].(*tensor.Tensor) }
@@ -76,4 +86,16 @@ func (c *Call) warn(warning string) {
 	if keeper, ok := c.Runtime.(interface{ Warn(warnings ...string) }); ok {
 		keeper.Warn(warning)
 	}
+}
+
+// sortFunc is slices.SortFunc, but ends with the run: from then on all items count as equal.
+func sortFunc[T any](c *Call, items []T, compare func(a, b T) int) (err error) {
+	slices.SortFunc(items, func(a, b T) int {
+		if err != nil {
+			return 0
+		}
+		err = c.tick(1)
+		return compare(a, b)
+	})
+	return err
 }

@@ -58,17 +58,6 @@ func wantFeatures(op *ir.Op) error {
 	return cmp.Or(wantStrings("the examples", op.Args[0]), wantStrings("the keys", op.Args[1]), wantShape("the keys", op.Args[1], ir.Size(len(types))))
 }
 
-// rankPlus returns t's rank and more.
-func rankPlus(t ir.Type, more int) ir.Dim {
-	if t.Unranked {
-		return ir.Unknown
-	}
-	return ir.Size(t.Rank() + more)
-}
-
-// splitsFor returns the type of the splits that have a row for each element of t.
-func splitsFor(t ir.Type) ir.Type { return ir.Shaped(tensor.Int64, t.Count().Add(ir.Size(1))) }
-
 func inferParseExample(op *ir.Op) ([]ir.Type, error) {
 	examples, defaults, layouts := op.Args[0].Type, op.Args[2:], op.Attrs.Texts("layouts")
 	results := make([]ir.Type, 0, len(layouts))
@@ -96,7 +85,7 @@ func isPadded(feature ir.Type) bool { return feature.Rank() > 0 && !feature.Dims
 func wantFeatureDefault(feature, fallback ir.Type) error {
 	count := fallback.Count()
 	switch {
-	case feature.Unranked || feature.Rank() > 1 && !ir.Product(feature.Dims[1:]).IsConstant():
+	case feature.Unranked || feature.Rank() > 1 && !ir.Shaped(feature.DType, feature.Dims[1:]...).IsStatic():
 		return fault.Invalid("only the first size of a dense feature may be unknown, but it is %v", feature)
 	case fallback.DType != feature.DType:
 	case !count.IsConstant(), isPadded(feature) && count.Is(1), !isPadded(feature) && (count.Is(0) || fallback.SameShape(feature)):

@@ -14,10 +14,20 @@ import (
 
 // elementsIfFew is ElementsOf for tensors that are small enough to follow. It never reads a table.
 func elementsIfFew(v *ir.Value) ([]ir.Dim, bool) {
-	if !followable(v.Type) || v.Constant != nil && !fitsInts(v.Constant.Tensor()) {
+	if !followable(v.Type) || hidesLongAxes(v.Type) || v.Constant != nil && !fitsInts(v.Constant.Tensor()) {
 		return nil, false
 	}
 	return ElementsOf(v)
+}
+
+// hidesLongAxes reports whether t would be too large to follow but for a size of 0. An evaluation may
+// go along such axes, and nothing can end it here.
+func hidesLongAxes(t ir.Type) bool {
+	count := 1.0
+	for _, d := range t.Dims {
+		count *= max(countIn(d), 1)
+	}
+	return count > maxFollowed
 }
 
 // fitsInts reports whether IntsOf is exact for t. Followed elements become constants again, so they must be.
@@ -73,7 +83,7 @@ func followMoved(isData func(arg int) bool) func(*ir.Op) []ir.Dim {
 			}
 		}
 		if positions := evaluateSmall(op, args); positions != nil {
-			return pick(moved, positions)
+			return intmath.Pick(moved, positions)
 		}
 		return nil
 	}

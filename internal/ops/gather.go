@@ -40,7 +40,10 @@ func inferGather(op *ir.Op) ([]ir.Type, error) {
 	}
 	if axis == unknownAxis {
 		batch, err := batchAxes(op, indices.Rank(), x.Rank()-1)
-		return []ir.Type{withRank(x, x.Rank()-1+indices.Rank()-batch)}, err
+		if err != nil {
+			return nil, err
+		}
+		return one(withRank(x, x.Rank()-1+indices.Rank()-batch))
 	}
 	batch, err := batchAxes(op, indices.Rank(), axis)
 	if err != nil {
@@ -142,12 +145,4 @@ func evalGatherND(c *Call) error {
 		copyRun(out, picked, x, whole, count)
 		return c.tick(count)
 	})
-}
-
-// zero sets every element to zero, or to the empty string.
-func zero(t *tensor.Tensor) {
-	clear(t.Bytes())
-	if t.DType() == tensor.String {
-		clear(valuesOf[string](t))
-	}
 }

@@ -29,11 +29,11 @@ const Flat = "TensorFlow takes its results for constants"
 
 // The reasons that many ops have.
 const (
-	discrete      = "its results are not real numbers"
-	fromDiscrete  = "its arguments are not real numbers"
-	notInOriginal = "TensorFlow defines none"
-	onIntegers    = "it belongs to a model that is quantized to integers; use the float model"
-	structural    = "package autodiff sees through it"
+	discrete         = "its results are not real numbers"
+	fromDiscrete     = "its arguments are not real numbers"
+	noneInTensorFlow = "TensorFlow defines none"
+	onIntegers       = "it belongs to a model that is quantized to integers; use the float model"
+	structural       = "package autodiff sees through it"
 )
 
 func (g *Backward) in(i int) *ir.Value { return g.Forward.Args[i] }

@@ -28,7 +28,7 @@ func imageFileDefs() []Def {
 	return onTensors(
 		Def{Code: DecodeImage, Args: 1, Infer: inferDecodeImage, Eval: evalDecodeImage},
 		Def{Code: JPEGShape, Args: 1, Eval: evalJPEGShape, Infer: func(op *ir.Op) ([]ir.Type, error) {
-			return []ir.Type{ir.Static(tensor.Int64, 3)}, wantFile(op.Args[0])
+			return []ir.Type{ir.Static(tensor.Int64, 3)}, wantString("the file", op.Args[0])
 		}},
 		Def{Code: EncodePNG, Args: 1, Infer: inferEncodePNG, Eval: evalEncodePNG},
 	)
@@ -46,7 +46,7 @@ func inferDecodeImage(op *ir.Op) ([]ir.Type, error) {
 	case "gif":
 		t = ir.Unranked(dtype)
 	}
-	return []ir.Type{t}, cmp.Or(wantFile(op.Args[0]), wantChoice(op, "frames", "first", "only", "all", "gif"),
+	return []ir.Type{t}, cmp.Or(wantString("the file", op.Args[0]), wantChoice(op, "frames", "first", "only", "all", "gif"),
 		want(dtype == tensor.Uint8 || dtype == tensor.Uint16 || dtype == tensor.Float32, "an image cannot be read as %v", dtype),
 		want(slices.Contains([]int{0, 1, 3, 4}, channels), "the number of channels must be 0, 1, 3 or 4, not %d", channels),
 		want(slices.Contains([]int{1, 2, 4, 8}, shrink), "an image can be made 1, 2, 4 or 8 times smaller, not %d", shrink))
@@ -69,7 +69,8 @@ func evalDecodeImage(c *Call) error {
 		shape = shape[1:]
 	}
 	shrink := float64(attrs.Int("shrink")) // The decoders keep the whole image, a progressive JPEG's as coefficients too.
-	if err := c.reserve(20 * shrink * shrink * float64(image.Frames) * float64(image.Height) * float64(image.Width)); err != nil {
+	const perFrame = 8 << 10               // Its own palette.
+	if err := c.reserve(float64(image.Frames) * (perFrame + 20*shrink*shrink*float64(image.Height)*float64(image.Width))); err != nil {
 		return err
 	}
 	out, err := c.NewOut(0, shape...)

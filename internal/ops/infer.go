@@ -1,11 +1,11 @@
 package ops
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
-	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -13,16 +13,12 @@ import (
 const maxFollowed = 64
 
 // Infer sets the types of op's results, and what is known of their contents, from its arguments.
-// It makes the results if op has none yet.
-func Infer(op *ir.Op) error {
-	types, err := resultTypes(op)
-	if err != nil {
+func Infer(op *ir.Op) error { return new(nest).infer(op) }
+
+func (n *nest) infer(op *ir.Op) error {
+	types, err := n.resultTypes(op)
+	if err = cmp.Or(n.refusal, err); err != nil {
 		return op.Blame(err)
-	}
-	if len(op.Results) == 0 {
-		for _, t := range types {
-			op.AddResult(t)
-		}
 	}
 	if len(types) != len(op.Results) {
 		return op.Blame(fault.Invalid("it has %d results, not %d", len(types), len(op.Results)))
@@ -88,37 +84,10 @@ func followable(t ir.Type) bool {
 	return ok && count <= maxFollowed && t.Kind == ir.Tensor && (t.DType == tensor.Int32 || t.DType == tensor.Int64)
 }
 
-// ElementsOf returns what is known of each element of an integer tensor, in row-major order. It
-// returns false if not even their number is known, or if they are too many to follow or to list.
-func ElementsOf(v *ir.Value) ([]ir.Dim, bool) {
-	switch {
-	case v.Constant != nil && v.Type.DType.IsInteger() && !exceeds(v.Type.Count(), ir.Size(limits.Operands)):
-		return ir.Sizes(IntsOf(v.Constant.Tensor())...), true
-	case v.Elements != nil:
-		return v.Elements, true
-	case followable(v.Type):
-		count, _ := v.Type.Count().Int()
-		return slices.Repeat([]ir.Dim{ir.Unknown}, count), true
-	}
-	return nil, false
-}
-
-// KnownInts returns the elements of an integer tensor if all of them are known.
-func KnownInts(v *ir.Value) ([]int, bool) {
-	elements, ok := ElementsOf(v)
-	if !ok {
-		return nil, false
-	}
-	return ir.Ints(elements)
-}
-
-// KnownInt returns the element of an integer tensor that has just one, if it is known.
-func KnownInt(v *ir.Value) (int, bool) {
-	if ints, ok := KnownInts(v); ok && len(ints) == 1 {
-		return ints[0], true
-	}
-	return 0, false
-}
-
 // one is the answer of a type rule with one result.
 func one(t ir.Type) ([]ir.Type, error) { return []ir.Type{t}, nil }
+
+// typed is the type rule of an op whose one result is always a t.
+func typed(t ir.Type) typeRule { return func(*ir.Op) ([]ir.Type, error) { return one(t) } }
+
+func inferLikeInput(op *ir.Op) ([]ir.Type, error) { return one(op.Args[0].Type) }

@@ -56,7 +56,7 @@ func (g *guest) RunRegion(r *ir.Region, args []Datum) ([]Datum, error) {
 }
 
 func (g *guest) CustomOp(name string) CustomFunc {
-	if host, ok := g.Runtime.(interface{ CustomOp(string) CustomFunc }); ok {
+	if host, ok := g.Runtime.(CustomRuntime); ok {
 		return host.CustomOp(name)
 	}
 	return nil

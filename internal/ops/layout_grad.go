@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"maps"
-
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -87,18 +85,4 @@ func putRowGrad(g *Backward, arg int) *ir.Value {
 		return g.PutRow(g.dy(), g.in(1), g.ZerosLike(g.in(2)))
 	}
 	return g.Gather(g.dy(), g.Reshape(g.in(1), g.Ints()), 0)
-}
-
-// attrsWith returns a copy of attrs with one more.
-func attrsWith(attrs ir.Attrs, name string, value any) ir.Attrs {
-	all := ir.Attrs{}
-	maps.Copy(all, attrs)
-	all[name] = value
-	return all
-}
-
-func attrsWithout(attrs ir.Attrs, name string) ir.Attrs {
-	rest := maps.Clone(attrs)
-	delete(rest, name)
-	return rest
 }

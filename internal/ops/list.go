@@ -107,7 +107,7 @@ func inferListFromRows(op *ir.Op) ([]ir.Type, error) {
 
 func evalListFromRows(c *Call) error {
 	l := list{item: c.Op.Result().Type.WithKind(ir.Tensor), limit: -1}
-	if err := l.resize(c.In(0).Shape()[0]); err != nil {
+	if err := cmp.Or(l.resize(c.In(0).Shape()[0]), c.reserve(8*float64(c.In(0).Shape()[0]))); err != nil {
 		return err
 	}
 	err := l.setRows(c, intmath.Series(0, l.length), c.In(0))

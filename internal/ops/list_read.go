@@ -38,8 +38,6 @@ func listReadDefs() []Def {
 	}
 }
 
-func typed(t ir.Type) typeRule { return func(*ir.Op) ([]ir.Type, error) { return one(t) } }
-
 func inferListItemShape(op *ir.Op) ([]ir.Type, error) {
 	if rank := op.Args[0].Type.Rank(); rank >= 0 {
 		return one(ir.Static(tensor.Int64, rank))

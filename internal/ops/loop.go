@@ -11,7 +11,7 @@ const PutRow ir.Opcode = "put_row"
 
 func loopDefs() []Def {
 	return []Def{
-		{Code: While, Args: Variadic, Regions: 2, Infer: inferWhile, Eval: evalWhile, NoGrad: structural, Shard: shardLoop},
+		{Code: While, Args: Variadic, Regions: 2, inferNest: inferWhile, Eval: evalWhile, NoGrad: structural, Shard: shardLoop},
 		{Code: PutRow, Args: 3, Infer: inferPutRow, Eval: evalPutRow, Grad: putRowGrad, Shard: shardPutRow},
 	}
 }
@@ -24,22 +24,22 @@ func (b *Builder) While(initial []*ir.Value, condition, body *ir.Region) []*ir.V
 // PutRow adds x with row in the place of x[index].
 func (b *Builder) PutRow(x, index, row *ir.Value) *ir.Value { return b.Op(PutRow, nil, x, index, row) }
 
-// Two bounds keep the search for a loop's types from taking exponential or quadratic time.
+// Two bounds keep the search for a loop's types short, so that only a contrived nest reaches limits.LoopSweeps.
 const (
 	maxFreshNesting = 4  // A loop around more levels of regions starts from the types it last had.
 	maxWidenings    = 16 // After these, the loop's shapes are given up.
 )
 
-func inferWhile(op *ir.Op) ([]ir.Type, error) {
+func inferWhile(n *nest, op *ir.Op) ([]ir.Type, error) {
 	condition, body := op.Regions[0], op.Regions[1]
-	if n := len(op.Args); len(condition.Params) != n || len(body.Params) != n || len(body.Results) != n {
-		return nil, fault.Invalid("its %d values must be the parameters of both regions, and the body's results", n)
+	if count := len(op.Args); len(condition.Params) != count || len(body.Params) != count || len(body.Results) != count {
+		return nil, fault.Invalid("its %d values must be the parameters of both regions, and the body's results", count)
 	}
-	types, err := loopTypes(op)
+	types, err := loopTypes(n, op)
 	if err != nil {
 		return nil, err
 	}
-	if err := inferWith(condition, types); err != nil {
+	if err := n.region(condition, types...); err != nil {
 		return nil, err
 	}
 	if r := condition.Results; len(r) != 1 || r[0].Type.DType != tensor.Bool || !mayBeSingle(r[0].Type) {
@@ -49,7 +49,7 @@ func inferWhile(op *ir.Op) ([]ir.Type, error) {
 }
 
 // loopTypes widens the types of the initial values until they hold the body's results too.
-func loopTypes(op *ir.Op) ([]ir.Type, error) {
+func loopTypes(n *nest, op *ir.Op) ([]ir.Type, error) {
 	types, body := ir.Types(op.Args), op.Regions[1]
 	if body.Nesting() > maxFreshNesting {
 		for i, param := range body.Params {
@@ -59,7 +59,7 @@ func loopTypes(op *ir.Op) ([]ir.Type, error) {
 		}
 	}
 	for round := 1; ; round++ {
-		if fits := inferWith(body, types) == nil; !fits || AlwaysFails(body) {
+		if fits := n.sweep(body, types) == nil; !fits || AlwaysFails(body) {
 			return types, nil // That is an error only if the loop makes a trip.
 		}
 		if changed, err := joinTypes(types, body.Results); !changed {
@@ -71,13 +71,6 @@ func loopTypes(op *ir.Op) ([]ir.Type, error) {
 			}
 		}
 	}
-}
-
-func inferWith(r *ir.Region, params []ir.Type) error {
-	for i, param := range r.Params {
-		*param = ir.Value{Type: params[i]}
-	}
-	return InferRegion(r)
 }
 
 func evalWhile(c *Call) error {

@@ -42,7 +42,7 @@ func markDefs() []Def {
 		{Code: RefuseGradient, Args: Variadic, Infer: first, Eval: giveBack, Shares: true, Grad: func(g *Backward, _ int) *ir.Value {
 			return g.Fail(NoGradient(g.Forward, g.Forward.Attrs.Text("reason")))
 		}},
-		{Code: CustomGradient, Args: Variadic, Regions: 1, Infer: inferCustomGradient, Eval: giveBack, Shares: true, Grad: customGrad},
+		{Code: CustomGradient, Args: Variadic, Regions: 1, inferNest: inferCustomGradient, Eval: giveBack, Shares: true, Grad: customGrad},
 	}
 }
 
@@ -51,13 +51,13 @@ func NoGradient(op *ir.Op, reason string) error {
 	return op.Blame(fault.Unsupported("it lies between a source and a target, but has no gradient: %s", reason))
 }
 
-func inferCustomGradient(op *ir.Op) ([]ir.Type, error) {
+func inferCustomGradient(n *nest, op *ir.Op) ([]ir.Type, error) {
 	outputs, rule := op.Attrs.Int("outputs"), op.Regions[0]
 	if outputs != len(rule.Params) || outputs+len(rule.Results) != len(op.Args) {
 		return nil, fault.Invalid("its region must take a cotangent for each of %d outputs, and give one for each other argument", outputs)
 	}
 	types := ir.Types(op.Args[:outputs])
-	return types, inferWith(rule, types)
+	return types, n.region(rule, types...)
 }
 
 func customGrad(g *Backward, arg int) *ir.Value {

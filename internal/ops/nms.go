@@ -33,11 +33,6 @@ func wantNMSRule(op *ir.Op) error {
 		wantFloat32s("the overlap threshold", op.Args[3]), wantFloat32s("the score threshold", op.Args[4]))
 }
 
-// wantCount checks that v is an integer scalar that is not negative.
-func wantCount(name string, v *ir.Value) error {
-	return cmp.Or(wantClass(name, v, integerClass), wantShape(name, v), wantSizes(name, elementsOrUnknown(v, 1)...))
-}
-
 func nmsRuleOf(c *Call) (nms.Rule, error) {
 	rule := nms.Rule{Most: IntAt(c.In(2), 0), MaxOverlap: valuesOf[float32](c.In(3))[0], MinScore: valuesOf[float32](c.In(4))[0]}
 	rule.Strict = c.Op.Attrs.Bool("strict")
@@ -52,7 +47,7 @@ func inferNMS(op *ir.Op) ([]ir.Type, error) {
 		columns = count
 	}
 	if op.Attrs.Bool("pad") {
-		kept = elementsOrUnknown(op.Args[2], 1)[0]
+		kept = singleOf(op.Args[2])
 	}
 	return []ir.Type{ir.Shaped(tensor.Int32, kept), ir.Shaped(tensor.Float32, kept), ir.Static(tensor.Int32)},
 		cmp.Or(wantFloat32s("the boxes", boxes, count, columns), wantFloat32s("the scores", op.Args[1], count), wantFloat32s("sigma", op.Args[5]))
@@ -87,7 +82,7 @@ func evalNMS(c *Call) error {
 }
 
 func inferClassNMS(op *ir.Op) ([]ir.Type, error) {
-	boxes, scores, most := op.Args[0], op.Args[1], elementsOrUnknown(op.Args[5], 1)[0]
+	boxes, scores, most := op.Args[0], op.Args[1], singleOf(op.Args[5])
 	batch, count, perClass := boxes.Type.Dim(0), boxes.Type.Dim(1), boxes.Type.Dim(2)
 	classes := perClass
 	if perClass.Is(1) || !perClass.IsConstant() {
@@ -97,7 +92,7 @@ func inferClassNMS(op *ir.Op) ([]ir.Type, error) {
 	return []ir.Type{each.WithDims(batch, most, ir.Size(4)), each, each, ir.Shaped(tensor.Int32, batch)},
 		cmp.Or(wantFloat32s("the boxes", boxes, batch, count, perClass, ir.Size(4)), wantFloat32s("the scores", scores, batch, count, classes),
 			wantCount("the most boxes in all", op.Args[5]),
-			wantPositive("the most boxes per class and in all", elementsOrUnknown(op.Args[2], 1)[0], most))
+			wantPositive("the most boxes per class and in all", singleOf(op.Args[2]), most))
 }
 
 func evalClassNMS(c *Call) error {

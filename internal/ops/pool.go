@@ -38,12 +38,10 @@ func poolDefs() []Def {
 
 func pooling(code ir.Opcode, k kernels) Def {
 	return Def{Code: code, Args: 1, Eval: k.by(0), Infer: func(op *ir.Op) ([]ir.Type, error) {
-		x := op.Args[0]
-		if err := cmp.Or(wantClass("the input", x, k.class()), wantPool(op)); err != nil {
+		if err := cmp.Or(wantClass("the input", op.Args[0], k.class()), wantPool(op)); err != nil {
 			return nil, err
 		}
-		t, err := windowed(op.Attrs, x.Type, windowSize(op), x.Type.Dim(-1))
-		return []ir.Type{t}, err
+		return inferPooled(op)
 	}}
 }
 
@@ -80,7 +78,11 @@ func maxPoolByDef() Def {
 			return resultTypes(fixed)
 		},
 		Eval: func(c *Call) error {
-			return Lookup(MaxPool).Eval(&Call{Runtime: c.Runtime, Op: asMaxPool(c.Op), Args: c.Args[:1], Results: c.Results})
+			fixed := asMaxPool(c.Op)
+			if err := c.reserve(tapBytes(fixed)); err != nil {
+				return err
+			}
+			return Lookup(MaxPool).Eval(&Call{Runtime: c.Runtime, Op: fixed, Args: c.Args[:1], Results: c.Results})
 		},
 	}
 }
@@ -184,4 +186,11 @@ func dilate[W wideReal](c *Call) error {
 		}
 		store(out, pixel*len(peaks), peaks)
 	})
+}
+
+// inferPooled is the type rule of a pool that has passed wantPool.
+func inferPooled(op *ir.Op) ([]ir.Type, error) {
+	x := op.Args[0].Type
+	t, err := windowed(op.Attrs, x, windowSize(op), x.Dim(-1))
+	return []ir.Type{t}, err
 }

@@ -29,7 +29,7 @@ func quantizeDefs() []Def {
 		Def{Code: Quantize, Args: 1, Total: true, Infer: inferQuantize, Eval: evalQuantize, Shard: shardLikeFirst},
 		Def{Code: Dequantize, Args: 1, Total: true, Infer: inferDequantize, Eval: evalDequantize, Shard: shardLikeFirst},
 		Def{Code: Requantize, Args: 1, Total: true, Infer: quantized(1, inferLikeInput), Eval: evalRequantize, Shard: shardLikeFirst},
-		Def{Code: Relabel, Args: 1, Total: true, Infer: inferRelabel, Eval: evalRelabel, Shard: shardLikeFirst},
+		Def{Code: Relabel, Args: 1, Total: true, Infer: inferRelabel, Eval: copyFirst, Shard: shardLikeFirst},
 		Def{Code: Tabulated, Args: 2, Total: true, Infer: inferTabulated, Eval: evalTabulated, Shard: shardLikeFirst},
 	)
 }
@@ -113,8 +113,6 @@ func quantized(operands int, shape typeRule) typeRule {
 	}
 }
 
-func inferLikeInput(op *ir.Op) ([]ir.Type, error) { return one(op.Args[0].Type) }
-
 func inferQuantize(op *ir.Op) ([]ir.Type, error) {
 	t, err := stated(op, op.Args[0].Type)
 	return []ir.Type{t}, cmp.Or(err, wantClass("the input", op.Args[0], floatClass), wantQuantized("the result", t))
@@ -183,11 +181,6 @@ func evalDequantize(c *Call) error {
 func evalRequantize(c *Call) error {
 	r := RequantizationOf(c.Op)
 	return each(func(x int64) int64 { return r.Apply(r.centered(0, x), 0) })(c)
-}
-
-func evalRelabel(c *Call) error {
-	copyAll(c.Out(0), c.In(0))
-	return nil
 }
 
 func evalTabulated(c *Call) error {

@@ -49,7 +49,7 @@ func quantizedDefs() []Def {
 		Def{Code: QuantizedProd, Args: 2, ShapeArgs: []int{1}, Infer: quantized(1, inferReduction), Eval: unlessEmpty(evalQuantizedProd)},
 		Def{Code: QuantizedSum, Args: 2, ShapeArgs: []int{1}, Infer: quantized(1, inferReduction), Eval: summed(sum), Shard: shardKept},
 		Def{Code: QuantizedMean, Args: 2, ShapeArgs: []int{1}, Infer: quantized(1, inferReduction), Eval: summed(sum), Shard: shardKept},
-		Def{Code: QuantizedAvgPool, Args: 1, Infer: quantized(1, checked(inferQuantizedPool, wantPool)), Eval: evalQuantizedAvgPool, Shard: shardPool},
+		Def{Code: QuantizedAvgPool, Args: 1, Infer: quantized(1, checked(inferPooled, wantPool)), Eval: evalQuantizedAvgPool, Shard: shardPool},
 	)
 }
 
@@ -88,12 +88,6 @@ func inferQuantizedMatMul(op *ir.Op) ([]ir.Type, error) {
 		a, b := op.Args[0].Type, op.Args[1].Type.WithDType(op.Args[0].Type.DType)
 		return inferMatMul(&ir.Op{Attrs: op.Attrs, Args: []*ir.Value{{Type: a}, {Type: b}}})
 	}, fromEnd)(op)
-}
-
-func inferQuantizedPool(op *ir.Op) ([]ir.Type, error) {
-	x := op.Args[0].Type
-	t, err := windowed(op.Attrs, x, windowSize(op), x.Dim(-1))
-	return []ir.Type{t}, err
 }
 
 // summed returns the evaluation that applies a plain kernel to the operands less their zero

@@ -34,7 +34,7 @@ const (
 )
 
 func quantizedLSTMDefs() []Def {
-	return onTensors(Def{Code: QuantizedLSTM, Args: lstmProjection + 2, Infer: inferQuantizedLSTM, Eval: evalQuantizedLSTM})
+	return onTensors(Def{Code: QuantizedLSTM, Args: lstmProjection + 2, Infer: inferQuantizedLSTM, Eval: unlessEmpty(evalQuantizedLSTM)})
 }
 
 func inferQuantizedLSTM(op *ir.Op) ([]ir.Type, error) {

@@ -113,6 +113,10 @@ func evalWrapRagged(c *Call) error {
 		out[0] = wrap(r.levels, r.values.Shape(), r.values, 0)
 		return nil
 	}
+	axes := len(r.levels) + len(r.values.Shape()) // The header of each string has them all.
+	if err := c.reserve(32 * float64(axes) * float64(len(out))); err != nil {
+		return err
+	}
 	for row := range out {
 		levels, shape := emptyLevels(len(r.levels)), r.innerShape()
 		first, count := r.appendRows(levels, row, row+1)
@@ -120,6 +124,9 @@ func evalWrapRagged(c *Call) error {
 			levels, shape = levels[1:], append([]int{count}, shape...)
 		}
 		out[row] = wrap(levels, shape, r.values, first*intmath.Product(r.innerShape()))
+		if err := c.tick(workPerAxis * axes); err != nil {
+			return err
+		}
 	}
 	return nil
 }

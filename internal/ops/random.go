@@ -35,7 +35,7 @@ const (
 )
 
 func randomDefs() []Def {
-	generatorType := func(*ir.Op) ([]ir.Type, error) { return one(ir.Static(tensor.Uint64, 3)) }
+	generatorType := typed(ir.Static(tensor.Uint64, 3))
 	return onTensors(
 		Def{Code: SeedGenerator, Args: 1, Eval: evalSeedGenerator, Infer: checked(generatorType, func(op *ir.Op) error {
 			return cmp.Or(wantClass("the seed", op.Args[0], integerClass), wantShape("the seed", op.Args[0], ir.Size(2)))
@@ -123,7 +123,7 @@ func drawInto[W wideReal](c *Call, draw func() W) error {
 }
 
 func inferRandomWords(op *ir.Op) ([]ir.Type, error) {
-	return []ir.Type{ir.Shaped(tensor.Uint32, elementsOrUnknown(op.Args[1], 1)[0])}, cmp.Or(
+	return []ir.Type{ir.Shaped(tensor.Uint32, singleOf(op.Args[1]))}, cmp.Or(
 		wantChoice(op, "algorithm", "philox", "threefry"), wantCount("the count", op.Args[1]))
 }
 
@@ -134,7 +134,7 @@ func evalRandomWords(c *Call) error {
 
 func inferCategorical(op *ir.Op) ([]ir.Type, error) {
 	logits, count := op.Args[1], op.Args[2]
-	return []ir.Type{ir.Shaped(tensor.Int64, logits.Type.Dim(0), elementsOrUnknown(count, 1)[0])}, cmp.Or(
+	return []ir.Type{ir.Shaped(tensor.Int64, logits.Type.Dim(0), singleOf(count))}, cmp.Or(
 		wantClass("the logits", logits, floatClass), wantRank("the logits", logits, 2),
 		wantPositive("the number of classes", logits.Type.Dim(1)), wantCount("the number of samples", count))
 }

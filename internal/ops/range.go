@@ -36,14 +36,6 @@ func inferRange(op *ir.Op) ([]ir.Type, error) {
 	return []ir.Type{ir.Shaped(start.Type.DType, count)}, err
 }
 
-// singleOf returns what is known of an integer tensor with one element.
-func singleOf(v *ir.Value) ir.Dim {
-	if elements, ok := ElementsOf(v); ok && len(elements) == 1 {
-		return elements[0]
-	}
-	return ir.Unknown
-}
-
 func wantProgress[N int64 | float64](start, limit, step N) error {
 	return want(step > 0 && start <= limit || step < 0 && start >= limit, "steps of %v do not lead from %v to %v", step, start, limit)
 }

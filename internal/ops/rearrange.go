@@ -2,9 +2,9 @@ package ops
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -66,7 +66,7 @@ func inferTranspose(x ir.Type, permutation []ir.Dim) (ir.Type, error) {
 	if _, err := axisSet(order, len(order)); err != nil {
 		return x, fault.Invalid("%v is not a permutation: %w", order, err)
 	}
-	return x.WithDims(pick(ranked(x, len(order)).Dims, fromTheStart(order))...), nil
+	return x.WithDims(intmath.Pick(ranked(x, len(order)).Dims, fromTheStart(order))...), nil
 }
 
 // fromTheStart resolves the negative axes of a permutation.
@@ -87,20 +87,6 @@ func inferBroadcast(x ir.Type, shape []ir.Dim) (ir.Type, error) {
 	return x.WithDims(asSizes(shape)...), cmp.Or(wantSizes("the shape", shape...), want(fits, "%v cannot be broadcast to %v", x, shape))
 }
 
-// asSizes forgets the negative multiples of symbols, which are sizes only when they are zero.
-func asSizes(list []ir.Dim) []ir.Dim {
-	sizes := slices.Clone(list)
-	mapInto(sizes, list, asSize)
-	return sizes
-}
-
-func asSize(d ir.Dim) ir.Dim {
-	if mayBeNegative(d) {
-		return ir.Unknown
-	}
-	return d
-}
-
 func broadcastView(v view, shape []int) view { return v.broadcast(shape) }
 
 func inferTile(x ir.Type, multiples []ir.Dim) (ir.Type, error) {
@@ -113,14 +99,6 @@ func inferTile(x ir.Type, multiples []ir.Dim) (ir.Type, error) {
 	}
 	_, listed := ir.Ints(multiples)
 	return x.WithDims(dims...), wantNoOverflow(listed && x.IsStatic(), dims)
-}
-
-// wantNoOverflow checks sizes that were computed from constants alone, and so must be constants.
-func wantNoOverflow(fromConstants bool, dims []ir.Dim) error {
-	if fromConstants && slices.Contains(dims, ir.Unknown) {
-		return fault.Limit("the result is too large for a tensor")
-	}
-	return nil
 }
 
 // tileView puts an axis of repeats before each axis.

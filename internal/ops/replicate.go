@@ -44,15 +44,15 @@ func replicateDefs() []Def {
 				return nil
 			},
 		},
-		Def{Code: ReplicaID, Eval: outside, Infer: func(*ir.Op) ([]ir.Type, error) { return one(ir.Static(tensor.Int32)) }},
+		Def{Code: ReplicaID, Eval: outside, Infer: typed(ir.Static(tensor.Int32))},
 		Def{Code: AllReduce, Args: 1, Eval: outside, Infer: checked(inferLikeInput, func(op *ir.Op) error {
 			return want(slices.Contains([]ir.Opcode{Add, Mul, Maximum, Minimum}, combinerOf(op)), "it cannot combine by %q", combinerOf(op))
 		})},
 		Def{Code: AllGather, Args: 1, Eval: outside, Infer: inferAllGather},
 		Def{Code: Exchange, Args: 1, Eval: outside, Infer: inferLikeInput},
 	),
-		Def{Code: Parallel, Regions: Variadic, Infer: inferParallel, Eval: evalParallel},
-		Def{Code: Replicate, Args: Variadic, Regions: 1, Infer: checked(inferReplicate, checkReplicate), Eval: evalReplicate},
+		Def{Code: Parallel, Regions: Variadic, inferNest: inferParallel, Eval: evalParallel},
+		Def{Code: Replicate, Args: Variadic, Regions: 1, inferNest: inferReplicate, Eval: evalReplicate},
 	)
 }
 
@@ -80,12 +80,12 @@ func inferAllGather(op *ir.Op) ([]ir.Type, error) {
 	return one(x.WithDims(append([]ir.Dim{ir.Unknown}, x.Dims...)...))
 }
 
-func inferParallel(op *ir.Op) (types []ir.Type, err error) {
+func inferParallel(n *nest, op *ir.Op) (types []ir.Type, err error) {
 	if devices := op.Attrs.Ints("devices"); len(devices) > 0 && (len(devices) != len(op.Regions) || slices.Min(devices) < 0) {
 		return nil, fault.Invalid("the devices %v must name one for each of its %d regions", devices, len(op.Regions))
 	}
 	for i, branch := range op.Regions {
-		if err := cmp.Or(want(len(branch.Params) == 0, "branch %d has parameters, but must use outer values directly", i), InferRegion(branch)); err != nil {
+		if err := cmp.Or(want(len(branch.Params) == 0, "branch %d has parameters, but must use outer values directly", i), n.region(branch)); err != nil {
 			return nil, err
 		}
 		types = append(types, ir.Types(branch.Results)...)
@@ -116,22 +116,31 @@ func checkReplicate(op *ir.Op) error {
 	); err != nil {
 		return err
 	}
-	size := 0
-	for inner := range body.Walk() {
-		switch size += replicas; {
-		case size > limits.Nodes:
-			return fault.Limit("its %d replicas would have over %d ops in all", replicas, limits.Nodes)
-		case inner.Code == Replicate || inner.Code == CallFunc:
-			return fault.Unsupported("its region cannot hold a %s", inner.Code)
-		case !isCollective(inner):
-		case !slices.Contains(body.Ops, inner):
-			return fault.Unsupported("its replicas cannot meet inside a loop or a branch, as %s does", inner.Code)
-		default:
-			size += 2 * replicas * replicas
-			if err := checkCollective(inner, replicas); err != nil {
-				return inner.Blame(err)
+	return checkReplica(body, replicas)
+}
+
+// checkReplica checks the region of a Replicate, and the size that it unfolds to.
+func checkReplica(body *ir.Region, replicas int) error {
+	const argsPerOp = 16                         // That many take the memory of one.
+	size := len(body.Params) + len(body.Results) // Each becomes an Annotate.
+	for i, outer := range body.Ops {
+		for op := range (&ir.Region{Ops: body.Ops[i : i+1]}).Walk() {
+			switch size += max(1, len(op.Results), len(op.Args)/argsPerOp); {
+			case op.Code == Replicate || op.Code == CallFunc:
+				return fault.Unsupported("its region cannot hold a %s", op.Code)
+			case !isCollective(op):
+			case op != outer:
+				return fault.Unsupported("its replicas cannot meet inside a loop or a branch, as %s does", op.Code)
+			default:
+				size += 2 * replicas
+				if err := checkCollective(op, replicas); err != nil {
+					return op.Blame(err)
+				}
 			}
 		}
+	}
+	if size > limits.Nodes/replicas {
+		return fault.Limit("its %d replicas would have over %d ops in all", replicas, limits.Nodes)
 	}
 	return nil
 }
@@ -155,7 +164,10 @@ func argumentsOf(op *ir.Op, args []*ir.Value, replica int) (own []*ir.Value) {
 	return append(own, args[replicated*replicas:]...)
 }
 
-func inferReplicate(op *ir.Op) (types []ir.Type, err error) {
+func inferReplicate(n *nest, op *ir.Op) (types []ir.Type, err error) {
+	if err := checkReplicate(op); err != nil {
+		return nil, err
+	}
 	body, replicas := op.Regions[0], op.Attrs.Int("replicas")
 	params := ir.Types(argumentsOf(op, op.Args, 0))
 	for replica := range replicas {
@@ -163,7 +175,7 @@ func inferReplicate(op *ir.Op) (types []ir.Type, err error) {
 			return nil, err
 		}
 	}
-	err = inferWith(body, params)
+	err = n.region(body, params...)
 	for _, result := range body.Results {
 		types = append(types, slices.Repeat([]ir.Type{result.Type}, replicas)...)
 	}

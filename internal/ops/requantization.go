@@ -65,7 +65,7 @@ func RequantizationOf(op *ir.Op) Requantization {
 		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(float64(float32(xScale*yScales[0]) / outScale))}
 	case QuantizedDiv:
 		ratio := float64(xScale) / (float64(yScales[0]) * float64(outScale))
-		if x.DType == tensor.Uint8 { // The other dtypes came with a later release.
+		if x.DType == tensor.Uint8 { // LiteRT widens the scales only for the other dtypes.
 			ratio = float64(xScale / (yScales[0] * outScale))
 		}
 		r.Multipliers = []fixed.Multiplier{fixed.MultiplierOf(ratio)}

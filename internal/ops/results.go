@@ -9,17 +9,9 @@ import (
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// Helpers for the ops whose results have sizes that depend on data.
+// Helpers that make and fill results, above all those whose sizes depend on data.
 
 func anyVector(dtype tensor.DType) ir.Type { return ir.OfRank(dtype, 1) }
-
-// withInnerDims returns t with more axes after its own.
-func withInnerDims(t ir.Type, dims ...ir.Dim) ir.Type {
-	if t.Unranked {
-		return t
-	}
-	return t.WithDims(append(t.Dims[:t.Rank():t.Rank()], dims...)...)
-}
 
 // shapedOut returns a result of this shape, which it makes unless the type rule has.
 func (c *Call) shapedOut(i int, shape ...int) (*tensor.Tensor, error) {
@@ -74,4 +66,28 @@ func repeatInto(dst *tensor.Tensor, to, copies int, src *tensor.Tensor, from, co
 // fillWith sets all of dst to copies of src, whose length divides dst's.
 func fillWith(dst, src *tensor.Tensor) {
 	repeatInto(dst, 0, dst.Len()/max(src.Len(), 1), src, 0, src.Len())
+}
+
+// unlessEmpty skips an evaluation whose first result has no elements, but may have long axes.
+func unlessEmpty(eval func(*Call) error) func(*Call) error {
+	return func(c *Call) error {
+		if c.Out(0).Len() == 0 {
+			return nil
+		}
+		return eval(c)
+	}
+}
+
+// copyFirst evaluates an op whose result has the elements of its first argument.
+func copyFirst(c *Call) error {
+	copyAll(c.Out(0), c.In(0))
+	return nil
+}
+
+// zero sets every element to zero, or to the empty string.
+func zero(t *tensor.Tensor) {
+	clear(t.Bytes())
+	if t.DType() == tensor.String {
+		clear(valuesOf[string](t))
+	}
 }

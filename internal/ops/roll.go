@@ -41,23 +41,23 @@ func evalRoll(c *Call) error {
 		size := max(shape[axis], 1)
 		shifts[axis] = (shifts[axis] + int(int64At(c.In(1), i)%int64(size)) + size) % size
 	}
-	if c.In(0).Len() > 0 { // An empty tensor can have any number of parts.
-		roll(viewOf(c.Out(0)), viewOf(c.In(0)), shifts, 0)
+	if c.In(0).Len() == 0 { // It can have any number of parts.
+		return nil
 	}
-	return nil
+	return roll(c, viewOf(c.Out(0)), viewOf(c.In(0)), shifts, 0)
 }
 
 // roll swaps the two parts of each axis from the given one on.
-func roll(to, from view, shifts []int, axis int) {
+func roll(c *Call, to, from view, shifts []int, axis int) error {
 	if axis == len(shifts) {
 		to.set(from)
-		return
+		return c.tick(workPerAxis * len(shifts))
 	}
 	shift, rest := shifts[axis], to.shape[axis]-shifts[axis]
-	roll(to.slice(axis, shift, 1, rest), from.slice(axis, 0, 1, rest), shifts, axis+1)
-	if shift > 0 {
-		roll(to.slice(axis, 0, 1, shift), from.slice(axis, rest, 1, shift), shifts, axis+1)
+	if err := roll(c, to.slice(axis, shift, 1, rest), from.slice(axis, 0, 1, rest), shifts, axis+1); err != nil || shift == 0 {
+		return err
 	}
+	return roll(c, to.slice(axis, 0, 1, shift), from.slice(axis, rest, 1, shift), shifts, axis+1)
 }
 
 func inferReverseSequence(op *ir.Op) ([]ir.Type, error) {
@@ -77,6 +77,9 @@ func evalReverseSequence(c *Call) error {
 			return fault.Invalid("the length %d is out of range for sequences of %d", length, from.shape[sequence])
 		}
 		to.slice(batch, i, 1, 1).slice(sequence, 0, 1, length).set(from.slice(batch, i, 1, 1).slice(sequence, length-1, -1, length))
+		if err := c.tick(workPerAxis * len(from.shape)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

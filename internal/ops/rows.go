@@ -141,3 +141,6 @@ func putCoordinates(c *Call, first int, levels ...rowSplits) error {
 
 // oneRow returns the splits that put all of count values in one row.
 func oneRow(count int) rowSplits { return rowSplits{0, int64(count)} }
+
+// splitsFor returns the type of the splits that have a row for each element of t.
+func splitsFor(t ir.Type) ir.Type { return ir.Shaped(tensor.Int64, t.Count().Add(ir.Size(1))) }

@@ -65,10 +65,10 @@ func checkRules(t *testing.T, code ir.Opcode, kinds string, d dice) (valid bool)
 			t.Fatalf("%s: %v\n%s", call(), cause, debug.Stack())
 		}
 	}()
-	inferErr := Infer(op)
-	for len(op.Results) < max(1, map[ir.Opcode]int{Split: 2, TopK: 2, Unique: 3}[code]) {
+	for range max(1, map[ir.Opcode]int{Split: 2, TopK: 2, Unique: 3}[code]) {
 		op.AddResult(ir.Type{})
 	}
+	inferErr := Infer(op)
 	results, err := Evaluate(smallMemory{}, op, args)
 	if err != nil {
 		if inferErr == nil && cannotFail(op) && !errors.Is(err, fault.ErrLimit) {

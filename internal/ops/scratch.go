@@ -103,13 +103,13 @@ var scratchRules = map[ir.Opcode]func(*ir.Op) float64{
 
 	Spectrogram: func(op *ir.Op) float64 { return usualScratch(op) + 128*float64(op.Attrs.Int("window")) },
 	CTCDecode: func(op *ir.Op) float64 { // Each frame adds a beam of paths.
-		return usualScratch(op) + 128*float64(op.Attrs.Int("width"))*elementsIn(op.Args[0].Type.Dim(0), op.Args[0].Type.Dim(1))
+		return usualScratch(op) + 128*float64(op.Attrs.Int("width"))*countIn(op.Args[0].Type.Dim(0), op.Args[0].Type.Dim(1))
 	},
 }
 
 func wideResults(op *ir.Op) float64 { return wideBytes(op.Results...) }
 func wideRow(op *ir.Op) float64 {
-	return min(8*elementsIn(op.Args[0].Type.Dim(-1)), wideBytes(op.Args[0]))
+	return min(8*countIn(op.Args[0].Type.Dim(-1)), wideBytes(op.Args[0]))
 }
 
 func usualTimes(factor float64) func(*ir.Op) float64 {
@@ -121,15 +121,17 @@ func perLength(bytes float64) func(*ir.Op) float64 {
 	return func(op *ir.Op) float64 {
 		length := 0.0
 		for _, d := range op.Result().Type.Dims {
-			length += elementsIn(d)
+			length += countIn(d)
 		}
-		return usualScratch(op) + bytes*min(length, elementsIn(op.Result().Type.Dims...))
+		return usualScratch(op) + bytes*min(length, countIn(op.Result().Type.Dims...))
 	}
 }
 
-// perTap adds the lists of the pixels under a window.
-func perTap(op *ir.Op) float64 {
-	return usualScratch(op) + 96*min(elementsIn(windowSize(op)...), elementsIn(op.Args[0].Type.Dims...))
+func perTap(op *ir.Op) float64 { return usualScratch(op) + tapBytes(op) }
+
+// tapBytes returns the size of the lists of the pixels under a window.
+func tapBytes(op *ir.Op) float64 {
+	return 96 * min(countIn(windowSize(op)...), countIn(op.Args[0].Type.Dims...))
 }
 
 // wideBytes returns the size of the static tensors among values in their widest types.
@@ -140,14 +142,14 @@ func wideBytes(values ...*ir.Value) (bytes float64) {
 			size = 16
 		}
 		if v.Type.IsStatic() {
-			bytes += size * elementsIn(v.Type.Dims...)
+			bytes += size * countIn(v.Type.Dims...)
 		}
 	}
 	return bytes
 }
 
-// elementsIn multiplies sizes, of which an unknown one counts as 1.
-func elementsIn(dims ...ir.Dim) float64 {
+// countIn multiplies sizes, of which an unknown one counts as 1.
+func countIn(dims ...ir.Dim) float64 {
 	count := 1.0
 	for _, d := range dims {
 		if size, known := d.Int(); known {

@@ -104,21 +104,6 @@ func reshaping(code ir.Opcode, args int, rule typeRule) Def {
 	return Def{Code: code, Args: args, Infer: rule, Follow: followSame, Eval: copyFirst, Grad: reshapeGrad, Shard: shardReshape, ShapeArgs: intmath.Series(1, args-1), Total: true}
 }
 
-// listOf returns what is known of a list of sizes or axes, which is nothing if even its length is unknown.
-func listOf(name string, v *ir.Value) (list []ir.Dim, known bool, err error) {
-	if err := wantInts(name, v); err != nil {
-		return nil, false, err
-	}
-	list, known = ElementsOf(v)
-	return slices.Clone(list), known, nil
-}
-
-// mayBeNegative reports whether d is negative or a negative multiple of symbols, or is Unknown.
-func mayBeNegative(d ir.Dim) bool {
-	factor, _ := d.Int()
-	return factor < 0 || d == ir.Unknown
-}
-
 func inferReshape(op *ir.Op) ([]ir.Type, error) {
 	x := op.Args[0].Type
 	shape, known, err := listOf("the shape", op.Args[1])

@@ -130,7 +130,10 @@ func topK[W wideReal](c *Call) error {
 	for row := range outer {
 		load(block, x, row*len(block))
 		for column := range inner {
-			for rank, winner := range best.choose(block[column:], inner) {
+			if err := best.choose(c, block[column:], inner); err != nil {
+				return err
+			}
+			for rank, winner := range best.places {
 				values[rank*inner+column], positions[rank*inner+column] = winner.value, int64(winner.position)
 			}
 		}
@@ -175,23 +178,26 @@ func (p *podium[W]) sink(next candidate[W], at, count int) {
 	p.places[at] = next
 }
 
-// choose returns, in order, the best of the elements that lie stride apart.
-func (p *podium[W]) choose(elements []W, stride int) []candidate[W] {
+// choose fills the places, in order, with the best of the elements that lie stride apart.
+func (p *podium[W]) choose(c *Call, elements []W, stride int) (err error) {
 	k := len(p.places)
-	for i := k - 1; i >= 0; i-- {
+	for i := k - 1; i >= 0 && err == nil; i-- {
 		p.sink(candidate[W]{elements[i*stride], i}, i, k)
+		err = c.tick(1)
 	}
-	for i := k; k > 0 && i*stride < len(elements); i++ {
+	for i := k; k > 0 && i*stride < len(elements) && err == nil; i++ {
 		if next := (candidate[W]{elements[i*stride], i}); p.beats(next, p.places[0]) {
 			p.sink(next, 0, k)
+			err = c.tick(1)
 		}
 	}
-	for count := k - 1; count > 0; count-- {
+	for count := k - 1; count > 0 && err == nil; count-- {
 		last := p.places[count]
 		p.places[count] = p.places[0]
 		p.sink(last, 0, count)
+		err = c.tick(1)
 	}
-	return p.places
+	return err
 }
 
 func inferSearchSorted(op *ir.Op) ([]ir.Type, error) {

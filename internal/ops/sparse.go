@@ -133,6 +133,9 @@ func evalSparseToDense(c *Call) error {
 			return err
 		}
 		copyRun(out, int(position), values, min(i, values.Len()-1), 1)
+		if err := c.tick(1); err != nil { // Indices with no columns can have any number of rows.
+			return err
+		}
 	}
 	if c.Op.Attrs.Bool("validate_indices") {
 		return indices.wantRising()
@@ -175,6 +178,9 @@ func evalSparseReshape(c *Call) error {
 			position = position*shape[axis] + index
 		}
 		to.setPosition(i, position, resolved)
+		if err := c.tick(1); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -187,7 +193,9 @@ func inferSparseReorder(op *ir.Op) ([]ir.Type, error) {
 func evalSparseReorder(c *Call) error {
 	from, to := coordinatesOf(c.In(0)), coordinatesOf(c.Out(0))
 	order := intmath.Series(0, from.count)
-	slices.SortStableFunc(order, func(i, j int) int { return slices.Compare(from.row(i), from.row(j)) })
+	if err := sortFunc(c, order, func(i, j int) int { return cmp.Or(slices.Compare(from.row(i), from.row(j)), i-j) }); err != nil {
+		return err
+	}
 	for i, source := range order {
 		copy(to.row(i), from.row(source))
 		copyRun(c.Out(1), i, c.In(1), source, 1)

@@ -116,7 +116,9 @@ func combineSets[W setElement](c *Call) error {
 		return err
 	}
 	all := slices.Concat(a, b)
-	slices.SortFunc(all, setMember[W].compare)
+	if err := sortFunc(c, all, setMember[W].compare); err != nil {
+		return err
+	}
 	var kept []setMember[W]
 	for first, end := 0, 0; first < len(all); first = end {
 		var in [2]bool

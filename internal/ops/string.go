@@ -65,7 +65,7 @@ func perString(dtype tensor.DType) typeRule {
 func mapStrings[T any](c *Call, dst []T, f func(string) (T, error)) (err error) {
 	for i, s := range stringsIn(c, 0) {
 		if dst[i], err = f(s); err == nil {
-			err = c.tick(256 + min(len(s), 1<<20))
+			err = c.tickText(s)
 		}
 		if err != nil {
 			return err

@@ -55,6 +55,9 @@ func joinEach(c *Call, separator string, appendParts func(parts []string, i int)
 	for i := range out {
 		parts = appendParts(parts[:0], i)
 		out[i], block = takeString(text.AppendJoined(block, parts, separator))
+		if err := c.tick(1 + len(parts)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -113,8 +116,8 @@ func evalReduceJoin(c *Call) error {
 }
 
 func inferSegmentJoin(op *ir.Op) ([]ir.Type, error) {
-	x, segments, count := op.Args[0].Type, op.Args[1].Type, elementsOrUnknown(op.Args[2], 1)
-	err := cmp.Or(wantClass("the segments", op.Args[1], integerClass), wantInt("the count", op.Args[2]), wantSizes("the count", count...))
+	x, segments, count := op.Args[0].Type, op.Args[1].Type, singleOf(op.Args[2])
+	err := cmp.Or(wantClass("the segments", op.Args[1], integerClass), wantInt("the count", op.Args[2]), wantSizes("the count", count))
 	if err != nil || x.Unranked || segments.Unranked {
 		return []ir.Type{withRank(x, -1)}, err
 	}
@@ -122,7 +125,7 @@ func inferSegmentJoin(op *ir.Op) ([]ir.Type, error) {
 	if _, ok := segments.Merge(segments.WithDims(x.Dims[:leading]...)); !ok {
 		return nil, fault.Invalid("the shape of %v must begin with that of the segments, %v", x, segments)
 	}
-	return one(x.WithDims(slices.Concat(asSizes(count), x.Dims[leading:])...))
+	return one(x.WithDims(slices.Concat([]ir.Dim{asSize(count)}, x.Dims[leading:])...))
 }
 
 func evalSegmentJoin(c *Call) error {
@@ -173,6 +176,9 @@ func evalNGrams(c *Call) error {
 	splits := make(rowSplits, len(rows))
 	for row := range rows.count() {
 		splits[row+1] = splits[row] + int64(grams.Count(rows.length(row)))
+		if err := c.tick(len(grams.Widths)); err != nil {
+			return err
+		}
 	}
 	narrow(c.Out(1), []int64(splits))
 	out, err := c.NewOut(0, splits.total())
@@ -180,23 +186,31 @@ func evalNGrams(c *Call) error {
 		return err
 	}
 	size := int64(0)
-	for row := range rows.count() {
-		for window := range grams.Windows(rows.length(row)) {
-			size += int64(grams.Size(rowOf(tokens, rows, row), window))
-			if err := c.tick(limits.NGramWidth / 256); err != nil {
-				return err
-			}
-		}
+	if err := eachNGram(c, grams, rows, func(row []string, w text.Window) { size += int64(grams.Size(row, w)) }); err != nil {
+		return err
 	}
 	block, err := c.stringBlock(size)
 	if err != nil {
 		return err
 	}
 	next := valuesOf[string](out)
+	return eachNGram(c, grams, rows, func(row []string, w text.Window) {
+		next[0], block = takeString(grams.Append(block, row, w))
+		next = next[1:]
+	})
+}
+
+func eachNGram(c *Call, grams text.NGrams, rows rowSplits, visit func(row []string, w text.Window)) error {
+	tokens := stringsIn(c, 0)
 	for row := range rows.count() {
 		for window := range grams.Windows(rows.length(row)) {
-			next[0], block = takeString(grams.Append(block, rowOf(tokens, rows, row), window))
-			next = next[1:]
+			visit(rowOf(tokens, rows, row), window)
+			if err := c.tick(window.End - window.Start); err != nil {
+				return err
+			}
+		}
+		if err := c.tick(len(grams.Widths)); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func inferParseNumber(op *ir.Op) ([]ir.Type, error) {
 
 func evalParseNumber(c *Call) error {
 	for i, s := range stringsIn(c, 0) {
-		if err := parseElement(c.Out(0), i, s); err != nil {
+		if err := cmp.Or(parseElement(c.Out(0), i, s), c.tickText(s)); err != nil {
 			return err
 		}
 	}
@@ -116,7 +116,8 @@ func evalStringFormat(c *Call) error {
 	var formatted strings.Builder
 	for i, between := range c.Op.Attrs.Texts("texts") {
 		if formatted.WriteString(between); i < len(c.Args) {
-			if err := c.reserve(128*float64(c.In(i).Len()) + 16*float64(TextBytes(c.In(i)))); err != nil {
+			each := max(128, 32*len(c.In(i).Shape())) // Any axis may add brackets and a line to an element.
+			if err := c.reserve(float64(each)*float64(c.In(i).Len()) + 16*float64(TextBytes(c.In(i)))); err != nil {
 				return err
 			}
 			formatted.WriteString(summaryOf(c.In(i), c.Op.Attrs.Int("summarize")))

@@ -29,7 +29,7 @@ func tableDefs() []Def {
 	return []Def{
 		{Code: Table, Infer: inferTable, Eval: evalTable},
 		onTable(Def{Code: TableFind, Args: 3, Effect: Reads, Infer: inferTableFind, Eval: evalTableFind}),
-		onTable(Def{Code: TableSize, Args: 1, Effect: Reads, Infer: inferTableSize, Eval: evalTableSize}),
+		onTable(Def{Code: TableSize, Args: 1, Effect: Reads, Infer: typed(ir.Static(tensor.Int64)), Eval: evalTableSize}),
 		onTable(Def{Code: TableExport, Args: 1, Effect: Reads, Infer: inferTableExport, Eval: evalTableExport}),
 	}
 }
@@ -183,8 +183,6 @@ func evalTableFind(c *Call) error {
 	}
 	return nil
 }
-
-func inferTableSize(*ir.Op) ([]ir.Type, error) { return one(ir.Static(tensor.Int64)) }
 
 func evalTableSize(c *Call) error {
 	t, err := tableOf(c)

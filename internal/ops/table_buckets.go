@@ -79,6 +79,9 @@ func (t tableState) exportBuckets(c *Call) error {
 		bucket := int(bucketHash(t.keyTensor(key)) & uint64(count-1))
 		for probe := 1; keyRows.Pack(bucket) != t.reserved[0]; probe++ {
 			bucket = (bucket + probe) & (count - 1)
+			if err := c.tick(1); err != nil { // All keys may want one bucket.
+				return err
+			}
 		}
 		keyRows.Unpack(bucket, key)
 		valueRows.Unpack(bucket, value)

@@ -112,12 +112,6 @@ func rounding(code ir.Opcode, f func(float64) float64) Def {
 	return unary(code, sameDType, kernels{signed: copyFirst, unsigned: copyFirst, floats: each(f)}).noGrad(Flat)
 }
 
-// copyFirst evaluates an op whose result has the elements of its first argument.
-func copyFirst(c *Call) error {
-	copyAll(c.Out(0), c.In(0))
-	return nil
-}
-
 func absInt(x int64) int64           { return max(x, -x) }
 func neg[W wideNumber](x W) W        { return -x }
 func reciprocal[W wideNumber](x W) W { return 1 / x }

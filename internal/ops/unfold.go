@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -72,10 +71,7 @@ func (u unfolding) bind(inner, outer []*ir.Value) {
 
 func (u unfolding) add(op *ir.Op) {
 	if EffectOf(op) != Pure {
-		attrs := ir.Attrs{}
-		maps.Copy(attrs, op.Attrs)
-		attrs[branchesAttr] = append([]int{u.group, u.id}, op.Attrs.Ints(branchesAttr)...)
-		op.Attrs = attrs
+		op.Attrs = attrsWith(op.Attrs, branchesAttr, append([]int{u.group, u.id}, op.Attrs.Ints(branchesAttr)...))
 	}
 	if err := Infer(op); err != nil {
 		u.Fail(err)

@@ -58,7 +58,7 @@ func (v view) slice(axis, start, step, size int) view {
 
 // transpose makes axis i of the result what axis order[i] was.
 func (v view) transpose(order []int) view {
-	return view{v.of, v.offset, pick(v.shape, order), pick(v.strides, order)}
+	return view{v.of, v.offset, intmath.Pick(v.shape, order), intmath.Pick(v.strides, order)}
 }
 
 // broadcast repeats v along new leading axes, and along its axes of size 1.
@@ -72,6 +72,20 @@ func (v view) broadcast(shape []int) view {
 	return view{v.of, v.offset, shape, strides}
 }
 
+// usualRank is the most axes that a copy goes through as they are. Each can cost a call for every element.
+const usualRank = 8
+
+// squeezed drops the axes of size 1.
+func (v view) squeezed() view {
+	kept := view{of: v.of, offset: v.offset}
+	for axis, size := range v.shape {
+		if size != 1 {
+			kept.shape, kept.strides = append(kept.shape, size), append(kept.strides, v.strides[axis])
+		}
+	}
+	return kept
+}
+
 // writeTo copies v's elements, in order, into a tensor that has as many.
 func (v view) writeTo(t *tensor.Tensor) {
 	view{of: t, shape: v.shape, strides: stridesOf(v.shape)}.set(v)
@@ -81,6 +95,9 @@ func (v view) writeTo(t *tensor.Tensor) {
 func (v view) set(src view) {
 	if slices.Contains(v.shape, 0) {
 		return
+	}
+	if len(v.shape) > usualRank {
+		v, src = v.squeezed(), src.squeezed()
 	}
 	switch v.of.DType().Size() {
 	case 0:
@@ -118,11 +135,4 @@ func copyStrided[T any](dst, src []T, to, from view) {
 // row returns entry i of the first axis.
 func (v view) row(i int) view {
 	return view{v.of, v.offset + i*v.strides[0], v.shape[1:], v.strides[1:]}
-}
-
-// pick returns the items at the given positions.
-func pick[T any](items []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	mapInto(picked, positions, func(i int) T { return items[i] })
-	return picked
 }

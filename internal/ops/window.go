@@ -140,12 +140,15 @@ func slide(c *Call, size, input, output []int, visit func(pixel int, taps []tap)
 	}
 	rank := len(size)
 	w, strides := resolveWindow(c.Op.Attrs, input[1:rank+1], size), stridesOf(output[:rank+1])
+	hasPixels := intmath.Product(input) > 0 // An empty input bounds no list of taps.
 	var taps, shorter []tap
 	for pixel := range intmath.Product(output[:rank+1]) {
 		if err := c.Context().Err(); err != nil {
 			return err
 		}
-		taps = append(taps[:0], tap{pixel: pixel / strides[0]})
+		if taps = taps[:0]; hasPixels {
+			taps = append(taps, tap{pixel: pixel / strides[0]})
+		}
 		for axis, dilation := range w.Dilations {
 			origin := pixel/strides[1+axis]%output[1+axis]*w.Strides[axis] - w.Before[axis]
 			first, end := intmath.CeilDiv(max(-origin, 0), dilation), min(size[axis], intmath.CeilDiv(input[1+axis]-origin, dilation))
@@ -160,5 +163,3 @@ func slide(c *Call, size, input, output []int, visit func(pixel int, taps []tap)
 	}
 	return nil
 }
-
-func lastOf[T any](items []T) T { return items[len(items)-1] }

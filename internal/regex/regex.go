@@ -11,15 +11,19 @@ import (
 	"unicode/utf8"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/text"
 )
 
-// maxCached bounds the compiled patterns that are kept: a request can bring its own.
-const maxCached = 256
+// The compiled patterns that are kept are bounded, since a request can bring its own.
+const (
+	maxCachedSize = 2 * limits.PatternSize
+	leastSize     = maxCachedSize / 256 // What a smaller one counts as.
+)
 
 var (
 	cache     sync.Map
-	cacheSize atomic.Int32
+	cacheSize atomic.Int64
 )
 
 // A Regex is a compiled pattern.
@@ -39,16 +43,43 @@ func Compile(pattern string) (*Regex, error) {
 	if err != nil {
 		return nil, patternError(pattern, err)
 	}
-	re, err := compile(tree)
+	size := sizeOf(tree)
+	if size > limits.PatternSize {
+		return nil, fault.Limit("the pattern %s has %d parts with its repeats written out, and the limit is %d", text.Excerpt(pattern), size, limits.PatternSize)
+	}
+	re, err := compile(withoutHighGroups(tree))
 	if err != nil {
 		return nil, patternError(pattern, err)
 	}
-	if cacheSize.Add(1) > maxCached {
+	if size = max(size, int64(len(pattern)), leastSize); cacheSize.Add(size) > maxCachedSize {
 		cache.Clear()
-		cacheSize.Store(1)
+		cacheSize.Store(size)
 	}
 	cache.Store(strings.Clone(pattern), re)
 	return re, nil
+}
+
+// sizeOf counts the parts of a pattern with its repeats written out, as they are once it is compiled.
+func sizeOf(tree *syntax.Regexp) int64 {
+	size := 1 + int64(len(tree.Rune))
+	for _, sub := range tree.Sub {
+		size += sizeOf(sub)
+	}
+	if tree.Op == syntax.OpRepeat {
+		size *= int64(max(tree.Min, tree.Max, 1))
+	}
+	return size
+}
+
+// withoutHighGroups keeps only the groups that a Rewrite can name. Each state of a match has room for them all.
+func withoutHighGroups(tree *syntax.Regexp) *syntax.Regexp {
+	for i, sub := range tree.Sub {
+		tree.Sub[i] = withoutHighGroups(sub)
+	}
+	if tree.Op == syntax.OpCapture && tree.Cap > 9 {
+		return tree.Sub[0]
+	}
+	return tree
 }
 
 func patternError(pattern string, err error) error {

@@ -27,15 +27,12 @@ func (s *summary) write(axis, index int) {
 		s.WriteString(s.element(index))
 		return
 	}
-	size, gap := s.shape[axis], " "
-	if inner := len(s.shape) - 1 - axis; inner > 0 {
-		gap = strings.Repeat("\n", inner) + strings.Repeat(" ", axis+1)
-	}
+	size := s.shape[axis]
 	s.WriteByte('[')
 	for i := 0; i < size; i++ {
 		elided := i == s.edge && size-s.edge > s.edge
 		if i > 0 || elided {
-			s.WriteString(gap)
+			s.WriteString(s.gap(axis))
 		}
 		if elided {
 			s.WriteString("...")
@@ -45,6 +42,14 @@ func (s *summary) write(axis, index int) {
 		}
 	}
 	s.WriteByte(']')
+}
+
+// gap returns what stands between two entries of an axis.
+func (s *summary) gap(axis int) string {
+	if inner := len(s.shape) - 1 - axis; inner > 0 {
+		return strings.Repeat("\n", inner) + strings.Repeat(" ", axis+1)
+	}
+	return " "
 }
 
 // RoundTrip writes a float of 32 or 64 bits with the digits that its type always keeps, or with
