@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -18,7 +19,10 @@ import (
 // stores bfloat16, become BFloat16. Arrays of Python objects are refused.
 //
 // Memory grows with the bytes that r gives, whatever size the header claims.
-func ReadNPY(r io.Reader) (*Tensor, error) {
+func ReadNPY(r io.Reader) (*Tensor, error) { return readNPY(r, new(uint64(math.MaxUint64))) }
+
+// readNPY takes from room what the array's strings need in memory besides their text.
+func readNPY(r io.Reader, room *uint64) (*Tensor, error) {
 	header, err := readNPYHeader(r)
 	if err != nil {
 		return nil, err
@@ -29,6 +33,13 @@ func ReadNPY(r io.Reader) (*Tensor, error) {
 	}
 	if count > limits.TensorBytes/header.width {
 		return nil, fault.Limit("shape %v is too large for a tensor", header.shape)
+	}
+	if header.dtype == String {
+		size := uint64(count) * uint64(stringSize)
+		if size > *room {
+			return nil, errUnpacksTooFar
+		}
+		*room -= size
 	}
 	data, err := readAligned(r, count*header.width)
 	if err != nil {

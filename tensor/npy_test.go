@@ -176,3 +176,18 @@ func TestNumPysLimitsOnAHeader(t *testing.T) {
 		}
 	}
 }
+
+func TestShortStringsCountAsTheyLieInMemory(t *testing.T) {
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	entry, err := archive.Create("x.npy")
+	if err == nil {
+		_, err = entry.Write(npyWith("|S1", "2000000000,")) // Its data would be within the limit.
+	}
+	if err := errors.Join(err, archive.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := readNPZ(file.Bytes()); !errors.Is(err, fault.ErrLimit) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -14,6 +14,8 @@ import (
 	"github.com/skerry-ml/skerry/internal/limits"
 )
 
+var errUnpacksTooFar = fault.Limit("the .npz archive unpacks to over 2 GiB more than its size; save it uncompressed, with numpy.savez, or in parts")
+
 // ReadNPZ reads the arrays of a file of size bytes that numpy.savez or numpy.savez_compressed wrote.
 // They may be at most 2 GiB larger than the file.
 func ReadNPZ(r io.ReaderAt, size int64) (map[string]*Tensor, error) {
@@ -24,7 +26,7 @@ func ReadNPZ(r io.ReaderAt, size int64) (map[string]*Tensor, error) {
 	room := uint64(size) + limits.ArchiveGrowth
 	for _, file := range archive.File {
 		if file.UncompressedSize64 > room {
-			return nil, fault.Limit("the .npz archive unpacks to over 2 GiB more than its size; save it uncompressed, with numpy.savez")
+			return nil, errUnpacksTooFar
 		}
 		room -= file.UncompressedSize64
 	}
@@ -35,20 +37,20 @@ func ReadNPZ(r io.ReaderAt, size int64) (map[string]*Tensor, error) {
 		if tensors[key] != nil {
 			return nil, fault.Invalid("the .npz archive has two arrays named %q", key)
 		}
-		if tensors[key], err = readNPZEntry(file); err != nil {
+		if tensors[key], err = readNPZEntry(file, &room); err != nil {
 			return nil, fmt.Errorf("array %q: %w", key, err)
 		}
 	}
 	return tensors, nil
 }
 
-func readNPZEntry(file *zip.File) (*Tensor, error) {
+func readNPZEntry(file *zip.File, room *uint64) (*Tensor, error) {
 	entry, err := file.Open()
 	if err != nil {
 		return nil, fault.Invalid("%w", err)
 	}
 	defer entry.Close()
-	t, err := ReadNPY(entry)
+	t, err := readNPY(entry, room)
 	// The checksum is only checked at the end, and damage that it finds explains any other error.
 	if _, err := io.Copy(io.Discard, entry); err != nil {
 		return nil, fault.Invalid("the data is damaged (%w); copy or save the file again", err)

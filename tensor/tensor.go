@@ -157,10 +157,13 @@ func (t *Tensor) Clone() *Tensor {
 	return clone
 }
 
+// stringSize is what a string takes in memory besides its text.
+const stringSize = int(unsafe.Sizeof(""))
+
 // countOf multiplies a shape out. Empty tensors are held to the limit too, so that no stride overflows.
 func countOf(dtype DType, shape []int) (int, error) {
 	if dtype.index() == 0 {
 		return 0, fault.Invalid("dtype %d is not valid", uint8(dtype))
 	}
-	return limits.Count(cmp.Or(dtype.Size(), int(unsafe.Sizeof(""))), shape)
+	return limits.Count(cmp.Or(dtype.Size(), stringSize), shape)
 }

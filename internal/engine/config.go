@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/skerry-ml/skerry/internal/devices"
 	"github.com/skerry-ml/skerry/internal/exec"
@@ -59,8 +60,8 @@ func (op CustomOp) translate(n *translate.Node) []*ir.Value {
 	return n.Custom(op.Name, types, n.Attrs, n.Inputs...)
 }
 
-func (c Config) readOptions() open.Options {
-	options := open.Options{Tags: c.Tags, Files: c.Files, Custom: translate.Table{}}
+func (c Config) readOptions(ctx context.Context) open.Options {
+	options := open.Options{Tags: c.Tags, Files: c.Files, Custom: translate.Table{}, Context: ctx}
 	for _, op := range c.CustomOps {
 		options.Custom[op.Name] = op.translate
 	}

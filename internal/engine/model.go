@@ -46,17 +46,17 @@ type Model struct {
 
 // Open opens the model at path.
 func Open(ctx context.Context, path string, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return open.Path(path, config.readOptions()) })
+	return New(ctx, config, func() (format.Source, error) { return open.Path(path, config.readOptions(ctx)) })
 }
 
 // OpenFS opens the model of that name in fsys.
 func OpenFS(ctx context.Context, fsys fs.FS, name string, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return open.FS(fsys, name, config.readOptions()) })
+	return New(ctx, config, func() (format.Source, error) { return open.FS(fsys, name, config.readOptions(ctx)) })
 }
 
 // OpenBytes opens a model that is one file.
 func OpenBytes(ctx context.Context, data []byte, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return open.Bytes(data, config.readOptions()) })
+	return New(ctx, config, func() (format.Source, error) { return open.Bytes(data, config.readOptions(ctx)) })
 }
 
 // New returns the model of the source that openSource gives.

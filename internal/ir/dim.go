@@ -55,10 +55,10 @@ func (d Dim) Merge(e Dim) (Dim, bool) {
 	return d, true
 }
 
-// maxFactors bounds the product that makes one size. Each squaring would double it.
-const maxFactors = 64
+// The product that makes one size is bounded, in its factors and in their text. Each squaring would double it.
+const maxFactors, maxProductText = 64, 4096
 
-// Mul returns d times e, which is Unknown if that overflows or has too many factors.
+// Mul returns d times e, which is Unknown if that overflows or grows too long.
 func (d Dim) Mul(e Dim) Dim {
 	factor := d.factor * e.factor
 	switch {
@@ -70,6 +70,8 @@ func (d Dim) Mul(e Dim) Dim {
 		return Unknown
 	case d.IsConstant() || e.IsConstant():
 		return Dim{factor, d.symbols + e.symbols}
+	case len(d.symbols)+len(e.symbols) > maxProductText:
+		return Unknown
 	}
 	symbols := append(d.split(), e.split()...)
 	if len(symbols) >= maxFactors {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 
@@ -149,6 +150,18 @@ func (t Type) WithDims(dims ...Dim) Type {
 // WithKind returns the list of t, the resource that holds t, or the tensor inside either.
 func (t Type) WithKind(kind Kind) Type {
 	t.Kind = kind
+	return t
+}
+
+// WithSymbols returns t with a new symbol for each unknown size. It numbers them from *count on.
+func (t Type) WithSymbols(count *int) Type {
+	t.Dims = slices.Clone(t.Dims)
+	for i, d := range t.Dims {
+		if d == Unknown {
+			t.Dims[i] = Symbol("n" + strconv.Itoa(*count))
+			*count++
+		}
+	}
 	return t
 }
 

@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"context"
+
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 )
@@ -9,17 +11,18 @@ import (
 // they have the same sizes, however they were computed.
 func commonSubexpressions(j *job) (bool, error) {
 	return j.eachBody(func(body *ir.Region) (bool, error) {
-		return mergeTwins(body), nil
+		return mergeTwins(j.ctx, body), j.ctx.Err()
 	})
 }
 
-func mergeTwins(isolated *ir.Region) (changed bool) {
-	m := merger{visible: make(map[opKey]*ir.Op, len(isolated.Ops)), merged: ir.Mapping{}}
+func mergeTwins(ctx context.Context, isolated *ir.Region) (changed bool) {
+	m := merger{ctx: ctx, visible: make(map[opKey]*ir.Op, len(isolated.Ops)), merged: ir.Mapping{}}
 	m.region(isolated)
 	return len(m.merged) > 0
 }
 
 type merger struct {
+	ctx     context.Context // Each key is a copy of attributes, which inlined ops share.
 	visible map[opKey]*ir.Op
 	merged  ir.Mapping
 }
@@ -30,7 +33,7 @@ func (m *merger) region(r *ir.Region) (added []opKey) {
 	for _, op := range r.Ops {
 		m.merged.Substitute(op.Args)
 		m.nested(op)
-		if len(op.Regions) == 0 && ops.EffectOf(op) == ops.Pure && op.Code != ops.ListNew { // Empty twins get items of different shapes.
+		if len(op.Regions) == 0 && ops.EffectOf(op) == ops.Pure && m.ctx.Err() == nil && op.Code != ops.ListNew { // Empty twins get items of different shapes.
 			key := keyOf(op)
 			if twin := m.visible[key]; twin != nil {
 				m.merged.Set(op.Results, twin.Results)
@@ -47,7 +50,7 @@ func (m *merger) region(r *ir.Region) (added []opKey) {
 
 func (m *merger) nested(op *ir.Op) {
 	if op.Code == ops.Island {
-		mergeTwins(op.Regions[0])
+		mergeTwins(m.ctx, op.Regions[0])
 		return
 	}
 	for _, r := range op.Regions {

@@ -71,7 +71,7 @@ func (f *folder) results(op *ir.Op) []*ir.Constant {
 		slices.ContainsFunc(op.Results, f.keeps) {
 		return nil
 	}
-	if ops.ScratchOf(op) > limits.FoldScratch {
+	if len(op.Args) > limits.Operands || ops.ScratchOf(op) > limits.FoldScratch { // Each borrowed argument takes some stack.
 		return nil
 	}
 	if size := countOf(op.Result().Type); len(op.Results) == 1 && size > maxSmall {

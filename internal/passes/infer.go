@@ -3,6 +3,7 @@ package passes
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
@@ -35,10 +36,7 @@ func (p *propagator) region(r *ir.Region) error {
 	pending := r.Ops
 	r.Ops = make([]*ir.Op, 0, len(pending))
 	for _, op := range pending {
-		if err := cmp.Or(p.nested(op), p.ctx.Err()); err != nil {
-			return err
-		}
-		if err := ops.Infer(op); err != nil {
+		if err := p.infer(op); err != nil {
 			return err
 		}
 		if replacement := p.replace(op); replacement != nil {
@@ -50,13 +48,23 @@ func (p *propagator) region(r *ir.Region) error {
 	return nil
 }
 
-func (p *propagator) nested(op *ir.Op) error {
-	if len(op.Regions) == 0 {
-		return nil
-	}
-	if err := ops.Infer(op); err != nil { // This types the regions' parameters.
+func (p *propagator) infer(op *ir.Op) error {
+	if err := cmp.Or(p.ctx.Err(), ops.Infer(op)); err != nil || len(op.Regions) == 0 { // This also types the regions' parameters.
 		return err
 	}
+	// Changes in a loop's body can narrow its values, and the body may not fit those.
+	for {
+		before := ir.Types(op.Results)
+		if err := cmp.Or(p.nested(op), p.ctx.Err()); err != nil {
+			return err
+		}
+		if err := ops.Infer(op); err != nil || op.Code != ops.While || slices.EqualFunc(before, ir.Types(op.Results), ir.Type.Equal) {
+			return err
+		}
+	}
+}
+
+func (p *propagator) nested(op *ir.Op) error {
 	for _, r := range op.Regions {
 		if err := p.region(r); err != nil {
 			if op.Code == ops.Island || op.Code == ops.While && r == op.Regions[0] {

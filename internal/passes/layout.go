@@ -50,6 +50,9 @@ func transposeOf(v *ir.Value) (x *ir.Value, order []int) {
 
 // transpose adds x with its axes in another order.
 func (p *peephole) transpose(x *ir.Value, order []int) *ir.Value {
+	if p.Err() != nil { // Then x may be a placeholder, with no axes.
+		return x
+	}
 	if inner, first := transposeOf(x); inner != nil {
 		x, order = inner, intmath.Pick(first, order)
 	}

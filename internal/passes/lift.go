@@ -151,6 +151,9 @@ func (l lifter) threadRegions(b *ops.Builder, op *ir.Op, now contents) {
 		op.Args = append(op.Args, now.of(written)...)
 	}
 	for i, region := range op.Regions {
+		if l.ctx.Err() != nil {
+			return
+		}
 		within := maps.Clone(now)
 		if op.Code == ops.While {
 			for _, name := range written {

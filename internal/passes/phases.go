@@ -7,7 +7,8 @@ import (
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
-const maxPhases = 256
+// The phases, and the taps along each axis of the filter, are listed one by one.
+const maxPhases, maxTaps = 256, 1 << 16
 
 // splitPhases makes ordinary convolutions of a transposed one. The pixels of its result that are a
 // stride apart, a phase, all meet the same few taps of the filter.
@@ -24,7 +25,7 @@ func splitPhases(j *job) (bool, error) {
 		w, _ := ops.WindowOf(&ir.Op{Attrs: op.Attrs, Args: []*ir.Value{op.Result(), op.Args[1]}})
 		phases := [][]phase{nil}
 		for axis, stride := range w.Strides {
-			if stride > maxPhases/len(phases) {
+			if stride > maxPhases/len(phases) || w.Size[axis] > maxTaps {
 				return nil
 			}
 			var finer [][]phase

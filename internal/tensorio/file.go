@@ -22,6 +22,8 @@ func DecodeFile(name string, data []byte, want ir.Type, scaling Scaling) (*tenso
 	switch {
 	case extension == ".npy" || bytes.HasPrefix(data, []byte("\x93NUMPY")):
 		return tensor.ReadNPY(bytes.NewReader(data))
+	case want.DType == 0:
+		return nil, fault.Invalid("the model does not say which dtype the input has; give a .npy array")
 	case extension == ".json":
 		return ParseJSON(string(userfile.Text(data)), want.DType)
 	case want.DType == tensor.String: // The model decodes the file itself.
@@ -106,8 +108,8 @@ func fill(t ir.Type, count int) ([]int, bool) {
 
 // fromFloats converts values as if they had been typed, so that one out of range is an error.
 func fromFloats(values []float64, dtype tensor.DType, shape []int) (*tensor.Tensor, error) {
-	if !dtype.IsFloat() && !dtype.IsInteger() {
-		return nil, fault.Invalid("an image or a sound cannot become %v", dtype)
+	if err := wantReal(dtype); err != nil {
+		return nil, err
 	}
 	elements := codecs[dtype].newColumn()
 	for _, value := range values {
@@ -119,4 +121,11 @@ func fromFloats(values []float64, dtype tensor.DType, shape []int) (*tensor.Tens
 		}
 	}
 	return elements.vector().Reshape(shape...), nil
+}
+
+func wantReal(dtype tensor.DType) error {
+	if !dtype.IsFloat() && !dtype.IsInteger() {
+		return fault.Invalid("an image or a sound cannot become %v", dtype)
+	}
+	return nil
 }

@@ -55,7 +55,7 @@ func DecodeImage(data []byte, want ir.Type, scaling Scaling) (*tensor.Tensor, er
 		return nil, err
 	}
 	layout.height, layout.width = picture.Rect.Dy(), picture.Rect.Dx()
-	return fromFloats(layout.levels(picture, scaling), want.DType, layout.shape())
+	return layout.tensorOf(picture, scaling, want.DType)
 }
 
 func layoutOf(want ir.Type) (imageLayout, bool) {
@@ -92,6 +92,9 @@ func decodePicture(data []byte, layout imageLayout) (*image.NRGBA, error) {
 	if float64(bounds.Dx())*float64(bounds.Dy()) > limits.ImagePixels {
 		return nil, fault.Limit("an image of %d×%d is over the limit of %d pixels", bounds.Dx(), bounds.Dy(), limits.ImagePixels)
 	}
+	if float64(bounds.Dx())*float64(file.Height) > limits.ImagePixels { // Resizing changes the width first.
+		return nil, fault.Limit("an image of %d×%d is too tall to be made %d wide; resize it first", file.Width, file.Height, bounds.Dx())
+	}
 	decoded := tensor.Zeros(tensor.Uint8, file.Height, file.Width, file.Channels)
 	if err := file.Decode(decoded); err != nil {
 		return nil, err
@@ -110,25 +113,38 @@ func decodePicture(data []byte, layout imageLayout) (*image.NRGBA, error) {
 	return resized, nil
 }
 
-func (l imageLayout) levels(picture *image.NRGBA, scaling Scaling) []float64 {
+func (l imageLayout) tensorOf(picture *image.NRGBA, scaling Scaling, dtype tensor.DType) (*tensor.Tensor, error) {
+	if err := wantReal(dtype); err != nil {
+		return nil, err
+	}
 	pixels := l.height * l.width
 	pixelStride, channelStride := l.channels, 1
 	if l.channelAxis == -3 {
 		pixelStride, channelStride = 1, pixels
 	}
-	levels := make([]float64, pixels*l.channels)
+	t := tensor.Zeros(dtype, l.shape()...)
+	if err := t.Err(); err != nil {
+		return nil, err
+	}
 	for channel := range l.channels {
 		mean, std := forChannel(scaling.Mean, channel, 0), forChannel(scaling.Std, channel, 1)
+		var elements [256]*tensor.Tensor // By level. Only one that the image has can be out of range.
 		for i := range pixels {
 			pixel := picture.Pix[4*i:]
 			level := pixel[channel]
 			if l.channels == 1 {
 				level, _, _ = color.RGBToYCbCr(pixel[0], pixel[1], pixel[2])
 			}
-			levels[i*pixelStride+channel*channelStride] = (float64(level) - mean) / std
+			if elements[level] == nil {
+				var err error
+				if elements[level], err = fromFloats([]float64{(float64(level) - mean) / std}, dtype, nil); err != nil {
+					return nil, err
+				}
+			}
+			copy(t.Bytes()[(i*pixelStride+channel*channelStride)*dtype.Size():], elements[level].Bytes())
 		}
 	}
-	return levels
+	return t, nil
 }
 
 func forChannel(values []float64, channel int, otherwise float64) float64 {

@@ -56,13 +56,15 @@ func withPoint(plain elementPrinter) elementPrinter {
 	}
 }
 
-func emptyLists(shape []int) float64 {
+// emptyLists returns how many lists lie within an empty tensor, at any depth, and 0 for another tensor.
+func emptyLists(shape []int) (all float64) {
 	lists := 1.0
 	for _, size := range shape {
 		if size == 0 {
-			return lists
+			return all
 		}
 		lists *= float64(size)
+		all += lists
 	}
 	return 0
 }

@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"image/jpeg"
 	"image/png"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -178,5 +179,41 @@ func TestTheLimitsOnNesting(t *testing.T) {
 		if err := (&Scanner{Text: nested(depth)}).Skip(); !errors.Is(err, want) {
 			t.Errorf("skipping %d lists gives %v", depth, err)
 		}
+	}
+}
+
+func TestEmptyListsCountAtEveryDepth(t *testing.T) {
+	if _, err := NewPrinter("y", tensor.Zeros(tensor.Float32, 1<<23, 1, 1, 0), Style{}); !errors.Is(err, fault.ErrLimit) {
+		t.Errorf("got error %v, want one about a limit", err)
+	}
+}
+
+func TestAnInputWithNoDTypeTakesNoRawBytes(t *testing.T) {
+	if _, err := DecodeFile("x.bin", []byte{1}, ir.Unranked(0), Scaling{}); !errors.Is(err, fault.ErrInvalidInput) {
+		t.Errorf("got error %v", err)
+	}
+}
+
+// Resizing goes through an image of the new width and the old height.
+func TestATallImageIsNotStretchedPastTheLimit(t *testing.T) {
+	var file bytes.Buffer
+	if err := png.Encode(&file, image.NewGray(image.Rect(0, 0, 1, 100_001))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := DecodeFile("x.png", file.Bytes(), ir.Static(tensor.Float32, 1, 1, 1000, 3), Scaling{}); !errors.Is(err, fault.ErrLimit) {
+		t.Errorf("got error %v, want one about a limit", err)
+	}
+}
+
+func TestAnImageTakesLittleMoreThanItsTensor(t *testing.T) {
+	var file bytes.Buffer
+	if err := png.Encode(&file, image.NewGray(image.Rect(0, 0, 1000, 1000))); err != nil {
+		t.Fatal(err)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	x, err := DecodeFile("x.png", file.Bytes(), ir.Unranked(tensor.Float32), Scaling{})
+	if runtime.ReadMemStats(&after); err != nil || after.TotalAlloc-before.TotalAlloc > 3*uint64(len(x.Bytes())) {
+		t.Errorf("it took %d bytes, and gave the error %v", after.TotalAlloc-before.TotalAlloc, err)
 	}
 }

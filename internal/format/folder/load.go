@@ -38,6 +38,9 @@ func (f *Folder) Read(name string) ([]byte, error) {
 	if firstChanged([]File{file}) != nil {
 		return nil, file.changedError()
 	}
+	if int64(len(file.Bytes)) > memory.Available()/2 { // A string is made of the copy.
+		return nil, fault.Limit("%s has %d bytes, which do not fit in memory", file.Name, len(file.Bytes))
+	}
 	defer file.Release(file.Bytes)
 	contents := bytes.Clone(file.Bytes)
 	if firstChanged([]File{file}) != nil { // It was cut during the copy.

@@ -3,6 +3,7 @@ package open
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,11 +15,16 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/folder"
-	"github.com/skerry-ml/skerry/internal/format/tf"
+	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 )
 
 // Options say how to read a model.
-type Options = tf.Options
+type Options struct {
+	Tags    []string        // Which of a SavedModel's graphs to take. The default is its only one, or "serve".
+	Custom  translate.Table // Translations that come before Skerry's own.
+	Files   folder.Options
+	Context context.Context // If not nil, it stops the opening between nodes, ports and tensors.
+}
 
 // savedModelFiles are the names of a SavedModel's graph, in the order that TensorFlow tries them.
 var savedModelFiles = []string{"saved_model.pb", "saved_model.pbtxt"}

@@ -1,6 +1,7 @@
 package tf
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"sync"
@@ -48,18 +49,21 @@ func (f *files) keepAssets() {
 	}
 }
 
+// fileInputs gives the input by which an op names its file.
+var fileInputs = map[string]int{"ReadFile": 0, "RestoreV2": 0, "InitializeTableFromTextFile": 1, "InitializeTableFromTextFileV2": 1}
+
 // keepNamed keeps the files that nodes outside functions name by a constant, as those of a frozen graph do.
-func (f *files) keepNamed(g *graph.Graph) {
+// It stops early if ctx ends.
+func (f *files) keepNamed(ctx context.Context, g *graph.Graph) {
 	for _, n := range g.Nodes {
-		switch n.Op {
-		case "ReadFile":
-			f.folder.Keep(f.nameAt(n, 0))
-		case "InitializeTableFromTextFile", "InitializeTableFromTextFileV2":
-			f.folder.Keep(f.nameAt(n, 1))
-		case "RestoreV2":
-			if prefix := f.nameAt(n, 0); prefix != "" {
-				_, _ = f.checkpointAt(prefix) // The import that needs it reports a failure.
-			}
+		input, opensFile := fileInputs[n.Op]
+		if !opensFile || ctx.Err() != nil {
+			continue
+		}
+		if name := f.nameAt(n, input); n.Op != "RestoreV2" {
+			f.folder.Keep(name)
+		} else if name != "" {
+			_, _ = f.checkpointAt(name) // The import that needs it reports a failure.
 		}
 	}
 }

@@ -7,10 +7,10 @@ import (
 )
 
 func (s *source) Loosened() format.Source {
-	view, signatures := *s, slices.Clone(s.signatures())
-	for i := range signatures {
-		signatures[i].Signature = signatures[i].Loosened()
+	view := *s
+	view.signatures = slices.Clone(s.signatures)
+	for i, signature := range view.signatures {
+		view.signatures[i].Signature = signature.Loosened()
 	}
-	view.signatures = func() []signature { return signatures }
 	return &view
 }

@@ -1,6 +1,7 @@
 package tf
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -47,7 +48,7 @@ func (p Packaging) Regroup(name string, flat *pb.Signature) {
 func regroup(ports, declared map[string]*pb.TensorInfo) {
 	for name, info := range declared {
 		info = proto.CloneOf(info)
-		parts := componentsOf(name, info)
+		parts := componentsOf(context.Background(), name, info)
 		lacking := slices.ContainsFunc(parts, func(c component) bool { return ports[c.name] == nil })
 		if lacking || info.GetCooSparse() == nil && info.GetCompositeTensor().GetTypeSpec().GetEncodedState() == nil {
 			continue

@@ -1,9 +1,9 @@
 package tf
 
 import (
+	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/skerry-ml/skerry/internal/format/tf/bundle"
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
@@ -25,7 +25,7 @@ type resources struct {
 	checkpoint func() (*bundle.Bundle, error)
 	byObject   map[*graph.Node]string       // Checkpoint keys.
 	assetNames map[*graph.Node]*ir.Constant // The variables that hold the name of an asset.
-	restored   func() (*restoreGraph, error)
+	restoreOp  *restoreOp                   // Nil if the model has no checkpoint.
 
 	untrainable map[string]bool
 }
@@ -36,15 +36,12 @@ func isVariable(n *graph.Node) bool {
 
 // bind ties the graph to its checkpoint. That is opened now if there are variables, so that a
 // missing or cut file fails the load and not the first run.
-func (r *resources) bind(meta *pb.MetaGraph, checkpoint func() (*bundle.Bundle, error), assets map[graph.Output]string) error {
-	r.checkpoint = checkpoint
-	r.restored = sync.OnceValues(func() (*restoreGraph, error) {
-		return readRestoreGraph(r.graph, meta.GetSaverDef().GetRestoreOpName())
-	})
+func (r *resources) bind(ctx context.Context, meta *pb.MetaGraph, checkpoint func() (*bundle.Bundle, error), assets map[graph.Output]string) error {
+	r.checkpoint, r.restoreOp = checkpoint, &restoreOp{graph: r.graph, name: meta.GetSaverDef().GetRestoreOpName()}
 	if !slices.ContainsFunc(r.graph.Nodes, isVariable) {
 		return nil
 	}
-	r.untrainable = findUntrainable(r.graph, meta)
+	r.untrainable = findUntrainable(ctx, r.graph, meta)
 	opened, err := checkpoint()
 	if err != nil || meta.ObjectGraphDef == nil {
 		return err
@@ -59,16 +56,16 @@ func (r *resources) bind(meta *pb.MetaGraph, checkpoint func() (*bundle.Bundle, 
 	return err
 }
 
-func (r *resources) Resource(n *graph.Node) (name string, restored *ir.Constant, err error) {
+func (r *resources) Resource(ctx context.Context, n *graph.Node) (name string, restored *ir.Constant, err error) {
 	if key, bound := r.byObject[n]; bound { // Distinct objects can have one shared name.
 		restored, err = r.constant(bundle.Key{Name: key})
 		return n.Name, restored, err
 	}
 	name = resourceName(n)
-	if asset := r.assetNames[n]; asset != nil || r.restored == nil || !isVariable(n) {
+	if asset := r.assetNames[n]; asset != nil || r.restoreOp == nil || !isVariable(n) {
 		return name, asset, nil
 	}
-	restores, err := r.restored()
+	restores, err := r.restoreOp.read(ctx)
 	if err != nil {
 		return name, nil, err
 	}
@@ -102,16 +99,19 @@ func (r *resources) constant(key bundle.Key) (*ir.Constant, error) {
 }
 
 // savedTables returns the contents of the mutable tables that the checkpoint holds.
-func (r *resources) savedTables() (tables []importer.SavedTable, err error) {
+func (r *resources) savedTables(ctx context.Context) (tables []importer.SavedTable, err error) {
 	isMutableTable := func(n *graph.Node) bool { return strings.HasPrefix(n.Op, "Mutable") }
-	if r.restored == nil || !slices.ContainsFunc(r.graph.Nodes, isMutableTable) {
+	if r.restoreOp == nil || !slices.ContainsFunc(r.graph.Nodes, isMutableTable) {
 		return nil, nil
 	}
-	restores, err := r.restored()
+	restores, err := r.restoreOp.read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, saved := range restores.tables {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		table := importer.SavedTable{Handle: saved.handle}
 		if table.Keys, err = r.constant(saved.keys); err != nil {
 			return nil, err

@@ -1,9 +1,13 @@
 package tf
 
 import (
+	"context"
+	"sync"
+
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/bundle"
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -26,20 +30,43 @@ type callStack struct {
 	caller *callStack
 }
 
-func readRestoreGraph(g *graph.Graph, restoreOp string) (*restoreGraph, error) {
-	r := &restoreGraph{variables: map[string]bundle.Key{}, seen: map[*graph.Node]bool{}}
-	if restoreOp == "" {
-		return r, nil
-	}
-	root, err := g.Output(restoreOp)
-	if err != nil {
-		return nil, fault.Corrupt("the model's restore op is missing: %v", err)
-	}
-	return r, r.read([]*graph.Node{root.Node}, nil)
+// A restoreOp is read when it is first wanted. A failure is not kept, since a deadline may be its cause.
+type restoreOp struct {
+	graph *graph.Graph
+	name  string
+
+	mu       sync.Mutex
+	restores *restoreGraph
 }
 
-func (r *restoreGraph) read(roots []*graph.Node, stack *callStack) error {
+func (op *restoreOp) read(ctx context.Context) (*restoreGraph, error) {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if op.restores != nil {
+		return op.restores, nil
+	}
+	r := &restoreGraph{variables: map[string]bundle.Key{}, seen: map[*graph.Node]bool{}}
+	if op.name != "" {
+		root, err := op.graph.Output(op.name)
+		if err != nil {
+			return nil, fault.Corrupt("the model's restore op is missing: %v", err)
+		}
+		if err := r.read(ctx, []*graph.Node{root.Node}, nil, 0); err != nil {
+			return nil, err
+		}
+	}
+	op.restores = r
+	return r, nil
+}
+
+func (r *restoreGraph) read(ctx context.Context, roots []*graph.Node, stack *callStack, depth int) error {
+	if depth > limits.Nesting {
+		return limits.ErrNesting
+	}
 	for _, n := range graph.Reach(roots, func(n *graph.Node) []*graph.Node { return graph.Needs[bool](n, nil) }) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		switch {
 		case (n.Op == "Assign" || n.Op == "AssignVariableOp") && len(n.Inputs) == 2:
 			if key, ok := stack.keyOf(n.Inputs[1]); ok {
@@ -56,7 +83,7 @@ func (r *restoreGraph) read(roots []*graph.Node, stack *callStack) error {
 			if err != nil {
 				return err
 			}
-			if err := r.read(append(graph.Producers[bool](f.Results, nil), f.Effects...), &callStack{n, stack}); err != nil {
+			if err := r.read(ctx, append(graph.Producers[bool](f.Results, nil), f.Effects...), &callStack{n, stack}, depth+1); err != nil {
 				return err
 			}
 		}
@@ -79,19 +106,18 @@ func (stack *callStack) keyOf(o graph.Output) (bundle.Key, bool) {
 	if o.Node.Op != "RestoreV2" || len(o.Node.Inputs) != 3 {
 		return bundle.Key{}, false
 	}
-	names, slices := constantStrings(o.Node.Inputs[1]), constantStrings(o.Node.Inputs[2])
+	names, slices := namesIn(o.Node.Inputs[1]), namesIn(o.Node.Inputs[2])
 	if o.Index >= min(len(names), len(slices)) {
 		return bundle.Key{}, false
 	}
 	return bundle.Key{Name: names[o.Index], Slice: slices[o.Index]}, true
 }
 
-func constantStrings(o graph.Output) []string {
+// namesIn returns the strings of a constant, unless they are a vocabulary. It does not keep them in memory.
+func namesIn(o graph.Output) (names []string) {
 	attrs, _ := o.Origin().Node.Attrs()
-	value := attrs.Constant("value")
-	if value == nil || value.Type.DType != tensor.String {
-		return nil
+	if value := attrs.Constant("value"); value != nil && value.Type.DType == tensor.String && !graph.IsVocabulary(value) {
+		value.Borrow(func(t *tensor.Tensor) { names, _ = tensor.Values[string](t) })
 	}
-	strings, _ := tensor.Values[string](value.Tensor())
-	return strings
+	return names
 }

@@ -2,6 +2,10 @@ package tf
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/bundle"
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
+	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 )
 
 // The names that the SavedModel format fixes.
@@ -27,9 +32,10 @@ const (
 // initCollections hold the init op of a model from before initSignature. The first that is there counts.
 var initCollections = []string{"saved_model_main_op", "legacy_init_op"}
 
-// OpenSavedModel opens the model in dir, whose saved_model.pb is file.
-func OpenSavedModel(dir *folder.Folder, file folder.File, options Options) (format.Source, error) {
-	meta, encodedGraph, err := chooseMetaGraph(file, options.Tags)
+// OpenSavedModel opens the model in dir, whose saved_model.pb is file. It takes the graph with these tags, or
+// with none its only one or "serve". The custom translations come before Skerry's own.
+func OpenSavedModel(ctx context.Context, dir *folder.Folder, file folder.File, tags []string, custom translate.Table) (format.Source, error) {
+	meta, encodedGraph, err := chooseMetaGraph(file, tags)
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +43,9 @@ func OpenSavedModel(dir *folder.Folder, file folder.File, options Options) (form
 	if err != nil {
 		return nil, err
 	}
-	s := newSource("savedmodel", dir, g, options)
+	s := newSource("savedmodel", dir, g, custom)
 	s.meta = meta
-	signatures := listSignatures(meta.SignatureDef)
-	s.signatures = func() []signature { return signatures }
+	s.signatures = listSignatures(ctx, meta.SignatureDef)
 	if s.assets, err = findAssets(g, meta); err == nil {
 		s.initOps, err = findInitOps(g, meta)
 	}
@@ -48,12 +53,12 @@ func OpenSavedModel(dir *folder.Folder, file folder.File, options Options) (form
 		return nil, file.Damaged("%v", err)
 	}
 	s.keepAssets()
-	s.keepNamed(g)
+	s.keepNamed(ctx, g)
 	if meta.SaverDef == nil && meta.ObjectGraphDef == nil {
-		return s, nil
+		return s, ctx.Err()
 	}
 	checkpoint := sync.OnceValues(func() (*bundle.Bundle, error) { return bundle.Open(variablesPrefix, dir.Load) })
-	return s, s.bind(meta, checkpoint, s.assets)
+	return s, cmp.Or(s.bind(ctx, meta, checkpoint, s.assets), ctx.Err())
 }
 
 // IsSavedModel reports whether data begins as a saved_model.pb does: with the schema's version, 1.
@@ -83,7 +88,9 @@ func chooseMetaGraph(file folder.File, tags []string) (*pb.MetaGraph, []byte, er
 	var offered []string
 	for _, encoded := range candidates {
 		meta := &pb.MetaGraph{}
-		if err := pb.Decode(encoded, meta, pb.MetaGraphGraph); err != nil {
+		if err := pb.Decode(encoded, meta, pb.MetaGraphGraph); errors.Is(err, fault.ErrLimit) {
+			return nil, nil, fmt.Errorf("%s: %w", file.Name, err)
+		} else if err != nil {
 			return nil, nil, file.Damaged("%w", err)
 		}
 		own := tagSet(meta.GetMetaInfoDef().GetTags())

@@ -1,7 +1,8 @@
 package tf
 
 import (
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,26 +16,29 @@ import (
 )
 
 // listSignatures returns the callable signatures: the default one, and then the others by name.
-func listSignatures(declared map[string]*pb.Signature) (listed []signature) {
+// It stops early if ctx ends.
+func listSignatures(ctx context.Context, declared map[string]*pb.Signature) (listed []signature) {
+	var defaults ir.Expansion
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		switch name {
 		case initSignature, trainSignature:
 		case defaultSignature:
-			listed = slices.Insert(listed, 0, newSignature(name, declared[name]))
+			listed = slices.Insert(listed, 0, newSignature(ctx, name, declared[name], &defaults))
 		default:
-			listed = append(listed, newSignature(name, declared[name]))
+			listed = append(listed, newSignature(ctx, name, declared[name], &defaults))
 		}
 	}
 	return listed
 }
 
-func newSignature(name string, declared *pb.Signature) signature {
+func newSignature(ctx context.Context, name string, declared *pb.Signature, defaults *ir.Expansion) signature {
 	s := signature{Signature: format.Signature{Name: name, Method: declared.GetMethodName()}}
-	for _, c := range flatten(declared.GetInputs()) {
+	for _, c := range flatten(ctx, declared.GetInputs()) {
 		port, err := c.input(declared.Defaults[c.name])
-		s.Inputs, s.feeds, s.err = append(s.Inputs, port), append(s.feeds, c.info.GetName()), errors.Join(s.err, err)
+		s.err = cmp.Or(s.err, err, defaults.Add(ir.Attrs{"default": port.Default}))
+		s.Inputs, s.feeds = append(s.Inputs, port), append(s.feeds, c.info.GetName())
 	}
-	for _, c := range flatten(declared.GetOutputs()) {
+	for _, c := range flatten(ctx, declared.GetOutputs()) {
 		t, _ := graph.TypeOf(c.info.GetDtype(), c.info.GetTensorShape()) // The import finds the real type.
 		s.Outputs, s.fetches = append(s.Outputs, format.Port{Name: c.name, Type: t}), append(s.fetches, c.info.GetName())
 	}
@@ -57,20 +61,21 @@ func (c component) input(fallback *pb.Tensor) (port format.Port, err error) {
 		port.Default, err = graph.Constant(fallback)
 	}
 	if err != nil {
-		err = fmt.Errorf("input %q: %w", c.name, err)
+		err = fmt.Errorf("input %.200q: %w", c.name, err)
 	}
 	return port, err
 }
 
 // flatten returns the tensors by name, with each sparse or ragged one as its components.
-func flatten(tensors map[string]*pb.TensorInfo) (components []component) {
+func flatten(ctx context.Context, tensors map[string]*pb.TensorInfo) (components []component) {
 	for _, name := range slices.Sorted(maps.Keys(tensors)) {
-		components = append(components, componentsOf(name, tensors[name])...)
+		components = append(components, componentsOf(ctx, name, tensors[name])...)
 	}
 	return components
 }
 
-func componentsOf(name string, info *pb.TensorInfo) (components []component) {
+// componentsOf stops early if ctx ends: each component repeats the name, however long that is.
+func componentsOf(ctx context.Context, name string, info *pb.TensorInfo) (components []component) {
 	if info.GetCooSparse() != nil {
 		return sparseComponents(name, info)
 	}
@@ -78,8 +83,8 @@ func componentsOf(name string, info *pb.TensorInfo) (components []component) {
 	if composite == nil {
 		return []component{{name, info}}
 	}
-	for i, part := range composite.Components {
-		components = append(components, componentsOf(name+"."+componentName(composite, i), part)...)
+	for i := 0; i < len(composite.Components) && ctx.Err() == nil; i++ {
+		components = append(components, componentsOf(ctx, name+"."+componentName(composite, i), composite.Components[i])...)
 	}
 	return components
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/format/tf/importer"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
 )
 
 // A sketcher draws the graph of one entry point. Calls are inlined, and branches and loops are regions.
@@ -55,7 +56,7 @@ func (s *source) sketch(ctx context.Context, request importer.Request) (_ *ir.Mo
 	for _, port := range request.Outputs {
 		f.Outputs, fetches = append(f.Outputs, port.Name), append(fetches, port.Tensor)
 	}
-	d := drawing{&sketcher{source: s, ctx: ctx}, f.Body, 0, fed, map[*graph.Node]*ir.Op{}}
+	d := drawing{&sketcher{source: s, ctx: memory.Watch(ctx)}, f.Body, 0, fed, map[*graph.Node]*ir.Op{}}
 	f.Body.Results, err = d.draw(fetches, request.Effects)
 	for i, result := range f.Body.Results {
 		if stated := request.Outputs[i].Type; result.Type.Unranked && stated.DType != 0 {
@@ -101,7 +102,7 @@ func (d drawing) node(n *graph.Node) error {
 	op.Args = args
 	op.Attrs, _ = n.Attrs() // A node whose attributes Skerry cannot read is drawn without them.
 	if strings.HasPrefix(n.Op, "Var") && len(n.Inputs) == 0 {
-		if _, saved, err := d.Resource(n); err == nil && saved != nil {
+		if _, saved, err := d.Resource(d.ctx, n); err == nil && saved != nil {
 			op.Attrs = ir.Attrs{"value": saved}
 		}
 	}
@@ -135,7 +136,7 @@ func functionsOf(attrs ir.Attrs) []string {
 // function draws a function into region. Its parameters beyond args become the region's.
 func (d drawing) function(name string, region *ir.Region, args []*ir.Value) ([]*ir.Value, error) {
 	f, err := d.graph.Library.Function(name)
-	if err != nil {
+	if err = cmp.Or(err, d.ctx.Err()); err != nil {
 		return nil, err
 	}
 	inner := drawing{d.sketcher, region, d.depth + 1, map[graph.Output]*ir.Value{}, map[*graph.Node]*ir.Op{}}

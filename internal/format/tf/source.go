@@ -18,13 +18,6 @@ import (
 // defaultSignature is the signature that TensorFlow's tools run when none is named.
 const defaultSignature = "serving_default"
 
-// Options say how to read a model.
-type Options struct {
-	Tags   []string        // Which of a SavedModel's graphs to take. The default is its only one, or "serve".
-	Custom translate.Table // Translations that come before Skerry's own.
-	Files  folder.Options
-}
-
 // A source is an open model of either format.
 type source struct {
 	*files
@@ -32,7 +25,7 @@ type source struct {
 	format     string
 	graph      *graph.Graph
 	custom     translate.Table
-	signatures func() []signature
+	signatures []signature
 	initOps    []*graph.Node
 	meta       *pb.MetaGraph // Nil unless it is a SavedModel.
 
@@ -47,8 +40,8 @@ type signature struct {
 	err            error // Why it cannot be imported.
 }
 
-func newSource(name string, dir *folder.Folder, g *graph.Graph, options Options) *source {
-	return &source{format: name, files: &files{folder: dir}, resources: &resources{graph: g}, graph: g, custom: options.Custom}
+func newSource(name string, dir *folder.Folder, g *graph.Graph, custom translate.Table) *source {
+	return &source{format: name, files: &files{folder: dir}, resources: &resources{graph: g}, graph: g, custom: custom}
 }
 
 func (s *source) Format() string { return s.format }
@@ -62,20 +55,14 @@ func (s *source) ForGradients(taps format.Taps) format.Source {
 
 func (s *source) Signatures() []format.Signature {
 	var listed []format.Signature
-	for _, signature := range s.signatures() {
+	for _, signature := range s.signatures {
 		listed = append(listed, signature.Signature)
 	}
 	return listed
 }
 
 func (s *source) Translation(op string) translate.Func {
-	if custom := s.custom[op]; custom != nil {
-		return custom
-	}
-	if marked := translate.ForGradients(op); marked != nil && s.forGradients {
-		return marked
-	}
-	return translate.Lookup(op)
+	return translate.Choose(op, s.custom, s.forGradients)
 }
 
 func (s *source) Import(ctx context.Context, name string) (*ir.Module, error) {
@@ -119,7 +106,7 @@ func (s *source) translate(ctx context.Context, request importer.Request) (*ir.M
 }
 
 func (s *source) signature(name string) (signature, error) {
-	for _, signature := range s.signatures() {
+	for _, signature := range s.signatures {
 		if name == "" || name == signature.Name {
 			return signature, signature.err
 		}
@@ -148,7 +135,7 @@ func (s *source) ImportSubgraph(ctx context.Context, feeds []format.Feed, fetche
 }
 
 func (s *source) ImportInit(ctx context.Context) (*ir.Module, error) {
-	tables, err := s.savedTables()
+	tables, err := s.savedTables(ctx)
 	if err != nil {
 		return nil, err
 	}

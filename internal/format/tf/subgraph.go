@@ -26,11 +26,11 @@ func TensorsBehind(opened format.Source, signature string) (inputs, outputs []st
 // keys returns the tensor for each key of the default signature's inputs and outputs. A key hides a
 // node of the same name, which still answers to NAME:0.
 func (s *source) keys() (inputs, outputs map[string]string) {
-	if s.format != "savedmodel" || len(s.signatures()) == 0 || s.signatures()[0].err != nil {
+	if s.format != "savedmodel" || len(s.signatures) == 0 || s.signatures[0].err != nil {
 		return nil, nil
 	}
 	inputs, outputs = map[string]string{}, map[string]string{}
-	first := s.signatures()[0]
+	first := s.signatures[0]
 	for i, port := range first.Inputs {
 		inputs[port.Name] = first.feeds[i]
 	}

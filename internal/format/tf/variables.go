@@ -1,6 +1,8 @@
 package tf
 
 import (
+	"context"
+
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 )
@@ -15,12 +17,13 @@ func (r *resources) Trainable(name string) bool { return !r.untrainable[name] }
 
 // findUntrainable returns the names of the variables that the collections or the objects call so.
 // Running needs none of this, so what is malformed is passed over.
-func findUntrainable(g *graph.Graph, meta *pb.MetaGraph) map[string]bool {
+// It stops early if ctx ends.
+func findUntrainable(ctx context.Context, g *graph.Graph, meta *pb.MetaGraph) map[string]bool {
 	untrainable := map[string]bool{}
 	for _, collection := range []string{allVariables, trainableVariables} {
 		for _, encoded := range meta.CollectionDef[collection].GetBytesList().GetValue() {
 			var variable pb.Variable
-			if pb.Decode(encoded, &variable) != nil {
+			if ctx.Err() != nil || pb.Decode(encoded, &variable) != nil {
 				continue
 			}
 			if handle, err := g.Output(variable.VariableName); err == nil {

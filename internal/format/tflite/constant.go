@@ -24,6 +24,8 @@ func constantOf(file folder.File, t *schema.Tensor) (c *ir.Constant, err error) 
 	typ := ir.Static(t.Element.DType, t.Shape...)
 	count, fits := typ.Count().Int()
 	switch {
+	case len(t.Shape) > limits.Rank:
+		return nil, limits.TooManyAxes(len(t.Shape))
 	case !fits || slices.ContainsFunc(t.Shape, func(size int) bool { return size < 0 }):
 		err = fmt.Errorf("it has the shape %v", t.Shape)
 	case count > limits.ExpandedBytes/typ.ElementSize() && (!isStored || t.Sparsity != nil):

@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"slices"
+	"strings"
 	"unicode"
 
 	"github.com/skerry-ml/skerry/internal/format"
@@ -21,13 +23,13 @@ func (s *source) Details() (details format.Details) {
 		}
 	}
 	add("written by", s.model.Description)
-	for _, entry := range s.model.Metadata {
-		text := bytes.TrimRight(entry.Data, "\x00")
-		switch {
-		case entry.Name == schema.CardName:
+	card := slices.IndexFunc(s.model.Metadata, func(entry schema.Metadata) bool { return entry.Name == schema.CardName })
+	for i, entry := range s.model.Metadata {
+		switch text, isShown := shownText(entry.Data); {
+		case i == card:
 			s.describeCard(entry.Data, add)
-		case len(text) <= maxShownText && !bytes.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }):
-			add(entry.Name, string(text))
+		case isShown:
+			add(entry.Name, text)
 		default:
 			add(entry.Name, fmt.Sprint(len(entry.Data), " bytes"))
 		}
@@ -38,6 +40,15 @@ func (s *source) Details() (details format.Details) {
 		}
 	}
 	return details
+}
+
+// shownText returns metadata that is a short text, without the zeros that pad it.
+func shownText(data []byte) (text string, ok bool) {
+	if len(data) > maxShownText {
+		return "", false
+	}
+	text = strings.TrimRight(string(data), "\x00")
+	return text, !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar })
 }
 
 func (s *source) describeCard(data []byte, add func(name, value string)) {
@@ -54,7 +65,7 @@ func (s *source) describeCard(data []byte, add func(name, value string)) {
 	g := s.subgraphs[0]
 	for i, input := range card.Inputs {
 		if i < len(g.Inputs) && input.Mean != nil {
-			add("normalization of "+g.names[g.Inputs[i]], fmt.Sprintf("mean %v, std %v", input.Mean, input.Std))
+			add(fmt.Sprintf("normalization of %.*s", maxShownText, g.names[g.Inputs[i]]), fmt.Sprintf("mean %v, std %v", input.Mean, input.Std))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package tflite
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (im *importer) inline(region *ir.Region, index int, args []*ir.Value) ([]*i
 	case len(im.calls) > limits.Nesting:
 		return nil, limits.ErrNesting
 	}
-	if err := im.inlining.Check(index); err != nil {
+	if err := cmp.Or(im.ctx.Err(), im.inlining.Check(index)); err != nil {
 		return nil, err
 	}
 	im.calls = append(im.calls, index)

@@ -220,11 +220,5 @@ func (s site) ReadAs() ir.Type {
 }
 
 func (s site) TensorFlowTranslation(op string) translate.Func {
-	if custom := s.custom[op]; custom != nil {
-		return custom
-	}
-	if marked := translate.ForGradients(op); marked != nil && s.forGradients {
-		return marked
-	}
-	return translate.Lookup(op)
+	return translate.Choose(op, s.custom, s.forGradients)
 }

@@ -1,15 +1,16 @@
 package tflite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -21,11 +22,11 @@ type sketcher struct {
 
 // Sketch implements format.Sketcher.
 func (s *source) Sketch(ctx context.Context, name string) (*ir.Module, error) {
-	i := slices.IndexFunc(s.entries, func(e entry) bool { return name == "" || e.Name == name })
-	if i < 0 {
-		return nil, fault.Invalid("the model has no signature %q", name)
+	e, err := s.entry(name)
+	if err != nil {
+		return nil, err
 	}
-	return s.sketch(ctx, s.entries[i], s.entries[i].graph.allOperators())
+	return s.sketch(ctx, e, e.graph.allOperators())
 }
 
 // SketchSubgraph implements format.Sketcher.
@@ -46,7 +47,7 @@ func (s *source) sketch(ctx context.Context, e entry, operators []int) (*ir.Modu
 		f.Outputs = append(f.Outputs, port.Name)
 	}
 	var err error
-	f.Body, err = (&sketcher{importer: newImporter(ctx, s)}).region(e.graph, operators, e.inputs, e.outputs, 0)
+	f.Body, err = (&sketcher{importer: newImporter(memory.Watch(ctx), s)}).region(e.graph, operators, e.inputs, e.outputs, 0)
 	return &ir.Module{Funcs: []*ir.Func{f}}, err
 }
 
@@ -123,7 +124,7 @@ func (s *sketcher) nest(op *ir.Op, depth int) error {
 	}
 	for _, index := range called {
 		g, err := s.subgraph(index)
-		if err != nil {
+		if err = cmp.Or(err, s.ctx.Err()); err != nil {
 			return err
 		}
 		nested, err := s.region(g, g.allOperators(), g.Inputs, g.Outputs, depth+1)

@@ -16,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/translate"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // firstSubgraph names the default entry point of a file that gives it no signature.
@@ -44,7 +45,7 @@ type entry struct {
 func Is(data []byte) bool { return schema.Is(data) }
 
 // Open reads a file of dir. The custom translations come before Skerry's own for ops that are not builtins.
-func Open(dir *folder.Folder, file folder.File, custom translate.Table) (format.Source, error) {
+func Open(ctx context.Context, dir *folder.Folder, file folder.File, custom translate.Table) (format.Source, error) {
 	model, err := schema.Decode(file.Bytes)
 	switch {
 	case model.Version > schema.Version:
@@ -59,18 +60,23 @@ func Open(dir *folder.Folder, file folder.File, custom translate.Table) (format.
 	s := &source{folder: dir, file: file, model: model, custom: custom}
 	statesRanks := model.StatesRanks()
 	for i := range model.Subgraphs {
-		g, err := s.newSubgraph(&model.Subgraphs[i], i, statesRanks)
+		g, err := s.newSubgraph(ctx, &model.Subgraphs[i], i, statesRanks)
 		if err != nil {
 			return nil, err
 		}
 		s.subgraphs = append(s.subgraphs, g)
 	}
-	s.listEntries()
-	return s, nil
+	return s, s.listEntries()
 }
 
-func (s *source) listEntries() {
-	signatures := slices.Clone(s.model.Signatures)
+func (s *source) listEntries() error {
+	signatures, ports := slices.Clone(s.model.Signatures), 0
+	for _, signature := range signatures { // Any number of them may name one subgraph.
+		g := s.subgraphs[signature.Subgraph]
+		if ports += len(g.Inputs) + len(g.Outputs); ports > limits.Nodes {
+			return fault.Limit("%s: its signatures have more than %d inputs and outputs", s.file.Name, limits.Nodes)
+		}
+	}
 	first := slices.IndexFunc(signatures, func(signature schema.Signature) bool { return signature.Subgraph == 0 })
 	if first < 0 {
 		signatures, first = append(signatures, schema.Signature{Key: firstSubgraph}), len(signatures)
@@ -81,6 +87,7 @@ func (s *source) listEntries() {
 		e.Signature = format.Signature{Name: signature.Key, Inputs: g.ports(e.inputs, signature.Inputs), Outputs: g.ports(e.outputs, signature.Outputs)}
 		s.entries = append(s.entries, e)
 	}
+	return nil
 }
 
 func distinct(list []int) (kept []int) {
@@ -124,14 +131,23 @@ func (s *source) Signatures() []format.Signature {
 }
 
 func (s *source) Import(ctx context.Context, name string) (*ir.Module, error) {
+	e, err := s.entry(name)
+	if err != nil {
+		return nil, err
+	}
+	return s.importEntry(ctx, e, e.graph.allOperators())
+}
+
+// entry returns the signature of that name, or for "" the default one.
+func (s *source) entry(name string) (entry, error) {
 	var names []string
 	for _, e := range s.entries {
 		if name == "" || e.Name == name {
-			return s.importEntry(ctx, e, e.graph.allOperators())
+			return e, nil
 		}
 		names = append(names, strconv.Quote(e.Name))
 	}
-	return nil, fault.Invalid("the model has no signature %q; it has %s", name, strings.Join(names, ", "))
+	return entry{}, fault.Invalid("the model has no signature %q; it has %s", name, strings.Join(names, ", "))
 }
 
 func (s *source) ImportSubgraph(ctx context.Context, feeds []format.Feed, fetches []string) (*ir.Module, error) {
@@ -177,18 +193,10 @@ func (s *source) between(feeds []format.Feed, fetches []string) (e entry, operat
 
 func (s *source) importEntry(ctx context.Context, e entry, operators []int) (*ir.Module, error) {
 	f := &ir.Func{Name: "main", Body: &ir.Region{}}
-	symbols := 0
+	symbols := 0 // The format never says that two free sizes are equal.
 	for _, port := range e.Inputs {
-		dims := slices.Clone(port.Type.Dims)
-		for i, d := range dims {
-			if !d.IsConstant() { // The format never says that two free sizes are equal.
-				dims[i] = ir.Symbol(fmt.Sprint("n", symbols))
-				symbols++
-			}
-		}
-		port.Type.Dims = dims
 		f.Inputs = append(f.Inputs, port.Name)
-		f.Body.AddParam(port.Type)
+		f.Body.AddParam(port.Type.WithSymbols(&symbols))
 	}
 	for _, port := range e.Outputs {
 		f.Outputs = append(f.Outputs, port.Name)

@@ -27,7 +27,9 @@ func sparseConstant(t ir.Type, stored *schema.Tensor) (*ir.Constant, error) {
 	}
 	return ir.ExpandedConstant(t, len(stored.Data)/size, func() *tensor.Tensor {
 		dense := tensor.Zeros(t.DType, stored.Shape...)
-		eachLeaf(levels, 0, 0, func(leaf, offset int) { copy(dense.Bytes()[offset*size:], stored.Data[leaf*size:][:size]) })
+		if len(stored.Data) > 0 { // Otherwise nothing in the file bounds the walk.
+			eachLeaf(levels, 0, 0, func(leaf, offset int) { copy(dense.Bytes()[offset*size:], stored.Data[leaf*size:][:size]) })
+		}
 		return dense
 	}), nil
 }
@@ -35,7 +37,7 @@ func sparseConstant(t ir.Type, stored *schema.Tensor) (*ir.Constant, error) {
 func placeLevels(s *schema.Sparsity, shape []int) ([]sparseLevel, bool) {
 	rank := len(shape)
 	axes := make([]sparseLevel, rank+len(s.BlockAxes))
-	if len(s.Order) != len(axes) || len(s.Levels) != len(axes) || len(distinct(s.Order)) != len(axes) ||
+	if len(s.BlockAxes) > rank || len(s.Order) != len(axes) || len(s.Levels) != len(axes) || len(distinct(s.Order)) != len(axes) ||
 		slices.ContainsFunc(s.Order, func(axis int) bool { return axis < 0 || axis >= len(axes) }) {
 		return nil, false
 	}

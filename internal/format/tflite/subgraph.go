@@ -1,12 +1,14 @@
 package tflite
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
@@ -19,9 +21,12 @@ type subgraph struct {
 	constants []*ir.Constant // A variable's is its first value. Nil for what flows.
 }
 
-func (s *source) newSubgraph(decoded *schema.Subgraph, index int, statesRanks bool) (*subgraph, error) {
+func (s *source) newSubgraph(ctx context.Context, decoded *schema.Subgraph, index int, statesRanks bool) (*subgraph, error) {
 	g := &subgraph{Subgraph: decoded, index: index, names: uniqueNames(decoded)}
 	for i := range g.Tensors {
+		if err := ctx.Err(); err != nil { // Tensors that share a buffer may each take a copy.
+			return nil, err
+		}
 		t := &g.Tensors[i]
 		file, err := s.locate(t)
 		var c *ir.Constant
@@ -106,13 +111,7 @@ func (g *subgraph) find(name string) (int, error) {
 	return i, nil
 }
 
-func (g *subgraph) allOperators() []int {
-	all := make([]int, len(g.Operators))
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
+func (g *subgraph) allOperators() []int { return intmath.Series(0, len(g.Operators)) }
 
 // neededFor returns the operators that lead from the fed tensors to the fetched, and the subgraph's
 // other inputs that those reach.

@@ -3,8 +3,6 @@ package bundle
 import (
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
-	"math/bits"
 
 	"github.com/golang/snappy"
 
@@ -24,14 +22,9 @@ const (
 )
 
 var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 	errMalformed = errors.New("a block is malformed")
 	errExpands   = fault.Limit("it unfolds to more than %d times its size, or to more than %d bytes", limits.IndexExpansion, limits.GraphBytes)
 )
-
-// masked returns a checksum as it is stored.
-func masked(crc uint32) uint32 { return bits.RotateLeft32(crc, -15) + 0xa282ead8 }
 
 type tableReader struct {
 	data   []byte
@@ -98,7 +91,7 @@ func (r *tableReader) block(handle []byte) ([]byte, error) {
 		return nil, errExpands
 	}
 	stored := r.data[offset:][:size+trailerSize]
-	if masked(crc32.Checksum(stored[:size+1], castagnoli)) != binary.LittleEndian.Uint32(stored[size+1:]) {
+	if Checksum(stored[:size+1]) != binary.LittleEndian.Uint32(stored[size+1:]) {
 		return nil, errors.New("a block fails its checksum")
 	}
 	block := stored[:size]

@@ -113,7 +113,7 @@ func (w *tableWriter) store(block blockWriter) []byte {
 	w.file = binary.LittleEndian.AppendUint32(w.file, uint32(len(block.restarts)/4))
 	handle := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(start)), uint64(len(w.file)-start))
 	w.file = append(w.file, 0) // It is not compressed.
-	w.file = binary.LittleEndian.AppendUint32(w.file, masked(crc32.Checksum(w.file[start:], castagnoli)))
+	w.file = binary.LittleEndian.AppendUint32(w.file, Checksum(w.file[start:]))
 	return handle
 }
 

@@ -105,6 +105,9 @@ func CheckCounts(signature *pb.Op, attrs ir.Attrs) error {
 				return fault.Limit("an op has %d tensors as %q, and the limit is %d", count, arg.Name, limits.Operands)
 			}
 		}
+		if CountAll(args, attrs) > limits.Nodes {
+			return limits.ErrNodes
+		}
 	}
 	return nil
 }

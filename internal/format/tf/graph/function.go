@@ -11,6 +11,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
+	"github.com/skerry-ml/skerry/internal/ir"
 )
 
 // ParamOp is the op of the nodes that stand for a function's parameters.
@@ -82,11 +83,13 @@ func (l *Library) decodeFunction(encoded []byte) (*Function, error) {
 	}
 	f.Params = slices.Clone(f.Nodes)
 	nodes, _ := pb.Select(encoded, pb.FunctionNode) // Decode has checked the outer fields.
-	if err := f.decodeNodes(nodes, f.output); err != nil {
+	decoded := map[*Node]ir.Attrs{}
+	resolve := func(name string) (Output, error) { return f.output(name, decoded) }
+	if err := f.decodeNodes(nodes, resolve); err != nil {
 		return nil, err
 	}
 	for _, arg := range header.GetSignature().GetOutputArg() {
-		result, err := f.output(header.Ret[arg.Name])
+		result, err := resolve(header.Ret[arg.Name])
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +117,8 @@ func (f *Function) findEffects(names []string) error {
 }
 
 // output resolves a name as functions spell it: "parameter", or "node:argument:index".
-func (f *Function) output(name string) (Output, error) {
+// It keeps the attributes that it had to decode, since a parser of examples has an edge for each of thousands.
+func (f *Function) output(name string, decoded map[*Node]ir.Attrs) (Output, error) {
 	node, rest, qualified := strings.Cut(name, ":")
 	if !qualified {
 		return f.Output(node)
@@ -135,11 +139,9 @@ func (f *Function) output(name string) (Output, error) {
 	if position < 0 {
 		return output, fmt.Errorf("node %q has no output %q", node, argument)
 	}
-	if position > 0 {
-		attrs, _ := output.Node.Attrs() // An import reports that failure, if it needs the node.
-		for _, arg := range signature.OutputArg[:position] {
-			output.Index += Count(arg, attrs)
-		}
+	if _, known := decoded[output.Node]; position > 0 && !known {
+		decoded[output.Node], _ = output.Node.Attrs() // An import reports that failure, if it needs the node.
 	}
+	output.Index += CountAll(signature.OutputArg[:position], decoded[output.Node])
 	return output, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // Exports leave out attributes that have their default, so a reader must know every op's.
@@ -54,12 +55,20 @@ func (n *Node) Signature() *pb.Op {
 // Count returns how many tensors make up an argument of a node with these attributes.
 func Count(arg *pb.Op_Arg, attrs ir.Attrs) int {
 	switch {
+	case arg.TypeListAttr != "": // First, as in typeOf: a model may declare both.
+		return len(attrs.Types(arg.TypeListAttr))
 	case arg.NumberAttr != "":
 		return attrs.Int(arg.NumberAttr)
-	case arg.TypeListAttr != "":
-		return len(attrs.Types(arg.TypeListAttr))
 	}
 	return 1
+}
+
+// CountAll returns how many tensors make up some arguments, or any number over limits.Nodes if they are more.
+func CountAll(args []*pb.Op_Arg, attrs ir.Attrs) (total int) {
+	for i := 0; i < len(args) && total <= limits.Nodes; i++ {
+		total += Count(args[i], attrs)
+	}
+	return total
 }
 
 // An OutputType is what a signature says about one output.

@@ -17,8 +17,9 @@ type cluster struct {
 	whole              *graph.Node // It stands for the cluster: its inputs are the op's arguments.
 	members            []*graph.Node
 	replicas, cores    int
-	replicated, packed []graph.Output // What the members take from outside.
-	outputs, effects   []*graph.Node  // The TPUReplicatedOutputs, and the members that others wait for.
+	replicated, packed []graph.Output        // What the members take from outside.
+	takes              map[graph.Output]bool // Both of those.
+	outputs, effects   []*graph.Node         // The TPUReplicatedOutputs, and the members that others wait for.
 }
 
 // clusters gives the cluster of each member, and of each node that stands for one.
@@ -44,6 +45,7 @@ func (s *scope) findClusters(roots []*graph.Node) (clusters, error) {
 			named[clusterName(n)] = &cluster{
 				whole:    &graph.Node{Name: n.Name, Op: n.Op, Position: n.Position, Graph: n.Graph},
 				replicas: platform.Int(n.Attr("num_replicas").GetI()), cores: platform.Int(n.Attr("num_cores_per_replica").GetI()),
+				takes: map[graph.Output]bool{},
 			}
 		}
 	}
@@ -90,16 +92,21 @@ func (all clusters) connect(n *graph.Node) {
 	}
 	for _, input := range n.Inputs {
 		switch {
-		case all[input.Node] == c || slices.Contains(c.replicated, input) || slices.Contains(c.packed, input):
-		case input.Node.Op == "TPUReplicatedInput" && len(input.Node.Inputs) > 1:
-			c.replicated = append(c.replicated, input)
+		case all[input.Node] == c || c.takes[input]:
+		case input.Node.Op == "TPUReplicatedInput" && len(input.Node.Inputs) > 1 && input.Index == 0:
+			c.replicated, c.takes[input] = append(c.replicated, input), true
 		default:
-			c.packed = append(c.packed, input)
+			c.packed, c.takes[input] = append(c.packed, input), true
 		}
 	}
 }
 
 func (c *cluster) listArguments() error {
+	for _, n := range c.outputs {
+		if len(n.Inputs) != 1 {
+			return n.Malformed("it has %d inputs, not 1", len(n.Inputs))
+		}
+	}
 	for _, input := range c.replicated {
 		if n := input.Node; len(n.Inputs) != c.replicas {
 			return n.Malformed("it has %d inputs for %d replicas", len(n.Inputs), c.replicas)

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -57,7 +58,7 @@ func entryAndNext(merge *graph.Node) (entry, next graph.Output) {
 func switchBefore(exit *graph.Node) *graph.Node { return exit.Inputs[0].Origin().Node }
 
 // findFrames returns the loops that roots need, each with only the values that matter to them.
-func findFrames(roots []*graph.Node, fed map[graph.Output]flow) (frames, error) {
+func findFrames(ctx context.Context, roots []*graph.Node, fed map[graph.Output]flow) (frames, error) {
 	found, byCondition := frames{}, map[*graph.Node]*frame{}
 	var exits []*graph.Node
 	for _, n := range graph.Reach(roots, func(n *graph.Node) []*graph.Node { return graph.Needs(n, fed) }) {
@@ -75,7 +76,7 @@ func findFrames(roots []*graph.Node, fed map[graph.Output]flow) (frames, error) 
 		found[n], f.exits, exits = f, append(f.exits, n), append(exits, n)
 	}
 	for _, exit := range exits {
-		if err := found.survey(found[exit], fed, 0); err != nil {
+		if err := found.survey(ctx, found[exit], fed, 0); err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +84,7 @@ func findFrames(roots []*graph.Node, fed map[graph.Output]flow) (frames, error) 
 }
 
 // survey finds the Enters and Merges of f by walking back from its Exits, over any inner loops.
-func (all frames) survey(f *frame, fed map[graph.Output]flow, depth int) (err error) {
+func (all frames) survey(ctx context.Context, f *frame, fed map[graph.Output]flow, depth int) (err error) {
 	if depth > limits.Nesting {
 		return limits.ErrNesting
 	}
@@ -91,13 +92,16 @@ func (all frames) survey(f *frame, fed map[graph.Output]flow, depth int) (err er
 		return nil
 	}
 	f.surveyed = true
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	var roots []*graph.Node
 	for _, exit := range f.exits {
 		roots = append(roots, switchBefore(exit))
 	}
 	members := graph.Reach(roots, func(n *graph.Node) []*graph.Node {
 		if inner := all[n]; inner != nil && err == nil {
-			err = all.survey(inner, fed, depth+1)
+			err = all.survey(ctx, inner, fed, depth+1)
 			return inner.needs
 		}
 		if isEnter(n) {
@@ -177,6 +181,9 @@ type loopSite struct {
 
 // enter finds where the loop goes, and what its Enters bring in.
 func (l *loopSite) enter() (err error) {
+	if slices.ContainsFunc(l.frame.needs, func(n *graph.Node) bool { return l.outcomes[n] == nil }) { // The first Exit lies in a cluster.
+		return unstructured(l.frame.condition)
+	}
 	for _, enter := range l.frame.enters {
 		flows, g, err := l.gather(enter, enter.Inputs)
 		if err != nil {
@@ -211,7 +218,11 @@ func (l *loopSite) build() (_ []*ir.Value, err error) {
 	for i, merge := range merges {
 		var entry graph.Output
 		entry, next[i] = entryAndNext(merge)
-		if initial[i], err = l.carry(l.scope, l.entered[entry.Node], l.at, merge); err != nil {
+		entered, ok := l.entered[entry.Node]
+		if !ok {
+			return nil, fault.Invalid("node %q is inside a loop; feed the tensor before it", entry.Node.Name)
+		}
+		if initial[i], err = l.carry(l.scope, entered, l.at, merge); err != nil {
 			return nil, err
 		}
 	}

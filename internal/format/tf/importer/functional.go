@@ -138,7 +138,7 @@ func (t site) lowerWhile() ([]*ir.Value, error) {
 	return all(results), err
 }
 
-// spread undoes pick: it puts each of picked at its index among items.
+// spread undoes intmath.Pick: it puts each of picked at its index among items.
 func spread[T any](items []T, indices []int, picked []T) []T {
 	for i, item := range picked {
 		items[indices[i]] = item

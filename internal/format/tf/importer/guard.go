@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // A guard says when a tensor exists or a node runs: when every Switch that it lies behind went its way.
@@ -23,16 +24,16 @@ func (t test) samePredicate(u test) bool { return t.predicate.value == u.predica
 
 func (g guard) always() bool { return len(g.tests) == 0 && !g.never }
 
-// and returns the guard that holds when both do.
+// and returns the guard that holds when both do. It stops growing once it is too deep to be given a block.
 func (g guard) and(h guard) guard {
 	if len(h.tests) > len(g.tests) { // The longer usually begins with the shorter, and is the answer.
 		g, h = h, g
 	}
 	g.never = g.never || h.never
 	for _, t := range h.tests {
-		if i := slices.IndexFunc(g.tests, t.samePredicate); i < 0 {
+		if i := slices.IndexFunc(g.tests, t.samePredicate); i < 0 && len(g.tests) <= limits.Nesting {
 			g.tests = append(slices.Clip(g.tests), t)
-		} else if g.tests[i].holds != t.holds {
+		} else if i >= 0 && g.tests[i].holds != t.holds {
 			g.never = true
 		}
 	}

@@ -6,7 +6,6 @@ package importer
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
@@ -21,7 +20,7 @@ import (
 type Model interface {
 	translate.Files
 	// Resource names the variable or table that n makes, and gives the variable's saved value or nil.
-	Resource(n *graph.Node) (name string, restored *ir.Constant, err error)
+	Resource(ctx context.Context, n *graph.Node) (name string, restored *ir.Constant, err error)
 	// Translation returns the translation of an op, or nil.
 	Translation(op string) translate.Func
 	// Assets returns the tensors that stand for the names of files, with those names.
@@ -53,6 +52,7 @@ type Request struct {
 type importer struct {
 	ctx       context.Context
 	model     Model
+	files     translate.Files
 	gradients Gradients
 	taps      format.Taps
 	refusals  refusals
@@ -61,9 +61,22 @@ type importer struct {
 	expansion ir.Expansion // A type rule may read a constant.
 }
 
+// stoppableFiles asks a context before each tensor, of which one node may restore thousands.
+type stoppableFiles struct {
+	translate.Files
+	ctx context.Context
+}
+
+func (f stoppableFiles) Restore(prefix *ir.Value, name, slice string) (*ir.Constant, error) {
+	if err := f.ctx.Err(); err != nil {
+		return nil, err
+	}
+	return f.Files.Restore(prefix, name, slice)
+}
+
 // Import returns a module of one function. If nodes cannot be translated, the error lists them all.
 func Import(ctx context.Context, model Model, request Request) (*ir.Module, error) {
-	im := &importer{ctx: ctx, model: model, gradients: request.Gradients, taps: request.Taps}
+	im := &importer{ctx: ctx, model: model, files: stoppableFiles{model, ctx}, gradients: request.Gradients, taps: request.Taps}
 	im.inlining.Contents = (*graph.Function).Contents
 	entry, err := im.entry(request)
 	if refused := im.refusals.Ops; len(refused) > 0 && ctx.Err() == nil {
@@ -79,10 +92,10 @@ func (im *importer) entry(request Request) (*ir.Func, error) {
 	entry := &ir.Func{Name: "main", Body: &ir.Region{}}
 	s := im.newScope(entry.Body)
 	s.feedAssets()
-	symbols := 0
+	symbols := 0 // TensorFlow never says that two free sizes are equal.
 	for _, input := range request.Inputs {
 		entry.Inputs = append(entry.Inputs, input.Name)
-		s.fed[input.Tensor] = flow{value: entry.Body.AddParam(withSymbols(input.Type, &symbols))}
+		s.fed[input.Tensor] = flow{value: entry.Body.AddParam(input.Type.WithSymbols(&symbols))}
 	}
 	for _, table := range request.Tables {
 		if err := s.restoreTable(table); err != nil {
@@ -101,22 +114,6 @@ func (im *importer) entry(request Request) (*ir.Func, error) {
 	}
 	entry.Body.Results = results
 	return entry, err
-}
-
-// withSymbols gives each unknown size a symbol of its own: TensorFlow never says that two are equal.
-func withSymbols(t ir.Type, count *int) ir.Type {
-	if t.Unranked {
-		return t
-	}
-	dims := make([]ir.Dim, len(t.Dims))
-	for i, dim := range t.Dims {
-		if dim == ir.Unknown {
-			dim = ir.Symbol("n" + strconv.Itoa(*count))
-			*count++
-		}
-		dims[i] = dim
-	}
-	return t.WithDims(dims...)
 }
 
 func (s *scope) feedAssets() {

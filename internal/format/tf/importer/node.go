@@ -92,7 +92,7 @@ func (s *scope) operation(n *graph.Node) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	here := site{s, &translate.Node{Builder: at.builder(n), Kind: n.Op, Files: s.model}, n, at}
+	here := site{s, &translate.Node{Builder: at.builder(n), Kind: n.Op, Files: s.files}, n, at}
 	values, types, err := here.translate(inputs)
 	if err != nil {
 		if values, err = here.carryOn(err); err != nil {
@@ -157,10 +157,7 @@ func (t site) bindInputs(inputs []flow) (err error) {
 	if signature := t.node.Signature(); signature != nil {
 		args, counts = signature.InputArg, t.Attrs
 	}
-	want := 0
-	for _, arg := range args {
-		want += graph.Count(arg, counts)
-	}
+	want := graph.CountAll(args, counts)
 	if len(inputs) != want {
 		return t.node.Malformed("it has %d inputs, not %d", len(inputs), want)
 	}
@@ -183,7 +180,7 @@ func (t site) bindInputs(inputs []flow) (err error) {
 func (t site) bindResource() (err error) {
 	_, isGenerator := t.Attrs["seed2"]
 	if _, makesOne := t.Attrs["shared_name"]; makesOne || isGenerator {
-		t.ResourceName, t.Restored, err = t.model.Resource(t.node)
+		t.ResourceName, t.Restored, err = t.model.Resource(t.ctx, t.node)
 	}
 	return err
 }

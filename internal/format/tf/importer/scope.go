@@ -60,7 +60,7 @@ func (s *scope) nested(at *block, region *ir.Region) (*scope, error) {
 	if inner.depth > limits.Nesting {
 		return nil, limits.ErrNesting
 	}
-	return inner, nil
+	return inner, s.ctx.Err() // A function may have many parameters, and no node at which to ask.
 }
 
 // evaluate translates what outputs and effects need, and returns the values of outputs.
@@ -103,7 +103,7 @@ func (s *scope) flowsOf(outputs []graph.Output, effects []*graph.Node) ([]flow, 
 func (s *scope) run(outputs []graph.Output, effects []*graph.Node) (err error) {
 	roots := append(graph.Producers(outputs, s.fed), effects...)
 	if s.frames == nil {
-		if s.frames, err = findFrames(roots, s.fed); err != nil {
+		if s.frames, err = findFrames(s.ctx, roots, s.fed); err != nil {
 			return err
 		}
 		defer func() { s.frames = nil }()
@@ -173,6 +173,8 @@ func (s *scope) flowAt(output graph.Output) (flow, error) {
 		return f, nil
 	}
 	switch o := s.outcomes[output.Node]; {
+	case output.Index < len(o.outputs) && o.outputs[output.Index].value == nil: // It was translated for a table's sake, without this result.
+		return flow{}, fault.Unsupported("node %q makes a saved table, and also something else that the initializer needs", output.Node.Name)
 	case output.Index < len(o.outputs):
 		return o.outputs[output.Index], nil
 	case o.guard.never:

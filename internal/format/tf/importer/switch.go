@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/format/tf/graph"
@@ -123,7 +124,7 @@ func (s *scope) raiseMerge(n *graph.Node) (*outcome, error) {
 func (s *scope) arrivals(n *graph.Node) (live []arrival, err error) {
 	for i := range n.Inputs {
 		data, err := s.flowAt(n.Inputs[i])
-		if err != nil {
+		if err = cmp.Or(err, s.ctx.Err()); err != nil {
 			return nil, err
 		}
 		a := arrival{guard: data.guard, data: data, after: graph.Producers(n.Inputs[i:i+1], s.fed)}
@@ -148,7 +149,7 @@ func (s *scope) joinTwo(n *graph.Node, arrivals []arrival) (_ []arrival, err err
 		for j, b := range arrivals {
 			if either, decider, ok := a.guard.or(b.guard); ok {
 				arrivals[i], err = s.join(n, a, b, either, decider)
-				return slices.Delete(arrivals, j, j+1), err
+				return slices.Delete(arrivals, j, j+1), cmp.Or(err, s.ctx.Err())
 			}
 		}
 	}

@@ -16,7 +16,7 @@ func (s *scope) tap(n *graph.Node) error {
 		if tap == nil && i == 0 {
 			tap = s.taps[n.Name]
 		}
-		if _, isFed := s.fed[output]; tap == nil || isFed || f.ref || !f.guard.always() {
+		if _, isFed := s.fed[output]; tap == nil || f.value == nil || isFed || f.ref || !f.guard.always() {
 			continue
 		}
 		at, err := s.place(f.guard, []*graph.Node{n})

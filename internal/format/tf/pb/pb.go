@@ -14,6 +14,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 // The numbers of the fields that can be large, which are left in place until they are needed.
@@ -95,7 +98,23 @@ func Decode(data []byte, m proto.Message, skipped ...protowire.Number) error {
 		}
 		data = kept
 	}
+	if len(data) > 2*maxMessages && countMessages(data, m.ProtoReflect().Descriptor(), 0) > maxMessages {
+		return fault.Limit("a part of it has more than %d shapes, objects and other messages", maxMessages)
+	}
 	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, m)
+}
+
+// maxMessages bounds those within one that is decoded. Two bytes can stand for a message, which then takes hundreds in memory.
+const maxMessages = 4 * limits.Nodes
+
+// countMessages returns how many messages lie within data. It leaves damage, and too great a depth, to the decoder.
+func countMessages(data []byte, kind protoreflect.MessageDescriptor, depth int) (count int) {
+	_ = Scan(data, func(number protowire.Number, _, payload []byte) {
+		if field := kind.Fields().ByNumber(number); field != nil && field.Message() != nil && depth <= protowire.DefaultRecursionLimit {
+			count += 1 + countMessages(payload, field.Message(), depth+1)
+		}
+	})
+	return count
 }
 
 // FromText fills m from the text format and returns its encoding, so that one reader serves both forms.

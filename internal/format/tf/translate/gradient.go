@@ -5,24 +5,20 @@ import "github.com/skerry-ml/skerry/internal/ir"
 // gradientOps are what tf.GradientTape leaves in a signature that differentiates an activation or a root.
 func gradientOps() Table {
 	return Table{
-		"ReluGrad": binaryGradient(func(n *Node, dy, x *ir.Value) *ir.Value {
+		"ReluGrad": pairwise(func(n *Node, dy, x *ir.Value) *ir.Value {
 			return n.Mul(dy, n.Cast(n.Less(n.ScalarLike(x, 0), x), x.Type.DType))
 		}),
-		"SigmoidGrad": binaryGradient(func(n *Node, y, dy *ir.Value) *ir.Value {
+		"SigmoidGrad": pairwise(func(n *Node, y, dy *ir.Value) *ir.Value {
 			return n.Mul(dy, n.Mul(y, n.Sub(n.ScalarLike(y, 1), y)))
 		}),
-		"TanhGrad": binaryGradient(func(n *Node, y, dy *ir.Value) *ir.Value {
+		"TanhGrad": pairwise(func(n *Node, y, dy *ir.Value) *ir.Value {
 			return n.Mul(dy, n.Sub(n.ScalarLike(y, 1), n.Mul(y, y)))
 		}),
-		"SqrtGrad": binaryGradient(func(n *Node, y, dy *ir.Value) *ir.Value {
+		"SqrtGrad": pairwise(func(n *Node, y, dy *ir.Value) *ir.Value {
 			return zeroWhereZero(n, dy, n.Div(n.Mul(n.ScalarLike(dy, 0.5), dy), n.Conj(y)))
 		}),
-		"RsqrtGrad": binaryGradient(func(n *Node, y, dy *ir.Value) *ir.Value {
+		"RsqrtGrad": pairwise(func(n *Node, y, dy *ir.Value) *ir.Value {
 			return zeroWhereZero(n, dy, n.Mul(n.Mul(n.ScalarLike(dy, -0.5), dy), n.Conj(n.Mul(y, n.Mul(y, y)))))
 		}),
 	}
-}
-
-func binaryGradient(translate func(n *Node, first, second *ir.Value) *ir.Value) Func {
-	return one(func(n *Node) *ir.Value { return translate(n, n.In(0), n.In(1)) })
 }

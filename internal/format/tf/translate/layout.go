@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 )
 
@@ -24,10 +25,7 @@ func layoutOf(n *Node, spatialAxes int) layout {
 
 // order gives the node's own axis for the batch, for each spatial axis and for the channels.
 func (l layout) order() []int {
-	order := make([]int, l.rank)
-	for axis := range order {
-		order[axis] = axis
-	}
+	order := intmath.Series(0, l.rank)
 	if l.channelsFirst {
 		return append(slices.Delete(order, 1, 2), 1)
 	}
@@ -47,11 +45,7 @@ func (l layout) leave(y *ir.Value) *ir.Value {
 	if !l.channelsFirst {
 		return y
 	}
-	back := make([]int, l.rank)
-	for axis, own := range l.order() {
-		back[own] = axis
-	}
-	return l.Transpose(y, back...)
+	return l.Transpose(y, intmath.Inverse(l.order())...)
 }
 
 // spatial returns the entries for the spatial axes from a list with width entries for every axis.

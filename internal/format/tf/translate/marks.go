@@ -8,11 +8,8 @@ import (
 	"github.com/skerry-ml/skerry/internal/ops"
 )
 
-// ForGradients returns the translation of an op in a model that will be differentiated, or nil if that is
-// the usual one. These are the ops whose gradient in TensorFlow is not that of their parts: at a kink, where
-// a part that is not chosen has none, or by decree.
-func ForGradients(op string) Func { return marked()[op] }
-
+// marked has the translations for a model that will be differentiated. These are the ops whose gradient in
+// TensorFlow is not that of their parts: at a kink, where a part that is not chosen has none, or by decree.
 var marked = sync.OnceValue(func() Table {
 	return Table{
 		"StopGradient":    activation(stopGradient),

@@ -86,8 +86,8 @@ func partitioning(n *Node, cores int) sharding.Sharding {
 	}
 	s, stated := sharding.Tiled(tiles...), statedSharding(n)
 	switch {
-	case s.TileCount() == 1 || n.Attrs.Bool("is_packed"):
-	case stated.TileCount() == s.TileCount() && len(stated.Devices) == cores:
+	case s.TileCount() == 1 || n.Kind == "TPUPartitionedInputV2" && n.Attrs.Bool("is_packed"):
+	case stated.Check() == nil && stated.TileCount() == s.TileCount() && len(stated.Devices) == cores:
 		s.Devices = stated.Devices
 	case s.TileCount() != cores:
 		n.Invalid("the parts %v do not make its %d tensors", tiles, cores)

@@ -1,8 +1,8 @@
 // Package translate turns TensorFlow's ops into Skerry's. A file holds one family, as a table from
 // TensorFlow's name for an op to a few lines that build its results.
 //
-// Calls, branches, loops and placeholders are not here: they shape the graph, and package tf
-// imports them itself.
+// Calls, branches, loops and placeholders are not here: they shape the graph, and package importer
+// deals with them itself.
 package translate
 
 import (
@@ -30,6 +30,17 @@ var all = sync.OnceValue(func() Table {
 
 // Lookup returns the translation of a TensorFlow op, or nil.
 func Lookup(op string) Func { return all()[op] }
+
+// Choose is Lookup for a model that has custom ops, or that will be differentiated.
+func Choose(op string, custom Table, forGradients bool) Func {
+	switch {
+	case custom[op] != nil:
+		return custom[op]
+	case forGradients && marked()[op] != nil:
+		return marked()[op]
+	}
+	return Lookup(op)
+}
 
 // Ops returns the name of every op that has a translation, sorted.
 func Ops() []string { return slices.Sorted(maps.Keys(all())) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -22,6 +23,10 @@ type indexedWindows struct {
 func (n *Node) indexedWindows(withinOption, droppedOption, startedOption string) indexedWindows {
 	w := indexedWindows{within: n.Options.Ints(withinOption), started: n.Options.Ints(startedOption)}
 	dropped, rank := n.Options.Ints(droppedOption), len(w.within)+len(n.Options.Ints(droppedOption))
+	if rank > limits.Rank {
+		n.Fail(limits.TooManyAxes(rank))
+		return w
+	}
 	w.operand, w.starts, w.spanned = n.EnsureRank(n.In(0), rank), n.startVectors(len(w.started)), otherAxes(rank, dropped...)
 	pickedRank := w.starts.Type.Rank() - 1 + len(w.within)
 	if !areAxes(dropped, rank) || !areAxes(w.started, rank) || !areAxes(w.within, pickedRank) || !slices.IsSorted(w.within) {
@@ -100,7 +105,10 @@ func (n *Node) coordinates(w indexedWindows, sizes []*ir.Value) *ir.Value {
 // gatherWindows moves each window as little as it must to lie within the operand.
 func gatherWindows(n *Node) *ir.Value {
 	w, extents := n.indexedWindows("offset_dims", "collapsed_slice_dims", "start_index_map"), n.Options.Ints("slice_sizes")
-	if n.Err() != nil || len(extents) != w.operand.Type.Rank() {
+	if n.Err() != nil {
+		return n.Fail(nil)
+	}
+	if len(extents) != w.operand.Type.Rank() {
 		return n.Invalid("its slice_sizes %v do not fit %v", extents, w.operand.Type)
 	}
 	room := n.Sub(n.ShapeOf(w.operand), n.Ints(extents...))

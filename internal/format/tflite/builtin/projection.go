@@ -8,7 +8,7 @@ import (
 
 // The ops that early text models made their features with.
 func projectionOps() Table {
-	return Table{"LSH_PROJECTION": always(one(project)), "SKIP_GRAM": plain(one(skipGrams))}
+	return Table{"LSH_PROJECTION": always(one(hashProjection)), "SKIP_GRAM": plain(one(skipGrams))}
 }
 
 // skipGrams reads only the first string, as LiteRT does.
@@ -17,9 +17,9 @@ func skipGrams(n *Node) *ir.Value {
 	return n.Op(ops.SkipGrams, attrs, n.At(n.Flatten(n.In(0)), 0))
 }
 
-// project makes a bit for each of a matrix of seeds. The sparse form reads each row of bits as a
+// hashProjection makes a bit for each of a matrix of seeds. The sparse form reads each row of bits as a
 // number, and keeps the rows' ranges apart.
-func project(n *Node) *ir.Value {
+func hashProjection(n *Node) *ir.Value {
 	const sparse, dense = 1, 2
 	seeds := n.EnsureShape(n.In(0), ir.OfRank(tensor.Float32, 2))
 	signs := n.Cast(n.projectedSigns(n.Flatten(seeds), n.In(1), n.Optional(2)), tensor.Int64)

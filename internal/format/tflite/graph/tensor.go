@@ -5,6 +5,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -103,13 +104,7 @@ func (t *Tensor) Like(name string, element Type) *Tensor {
 func (t *Tensor) IsConstant() bool { return t.Data != nil || t.Sparsity != nil }
 
 // Len returns the number of elements in Shape.
-func (t *Tensor) Len() int {
-	count := 1
-	for _, size := range t.Shape {
-		count *= size
-	}
-	return count
-}
+func (t *Tensor) Len() int { return intmath.Product(t.Shape) }
 
 // Value returns the elements of a dense numeric constant, whose memory it may share.
 // Any other tensor gives one that holds an error.
