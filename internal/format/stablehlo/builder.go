@@ -8,6 +8,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -55,6 +56,16 @@ func (r refusal) explain(op *ir.Op) string {
 
 func (b *builder) refuse(format string, args ...any) {
 	panic(refusal{b.current, fmt.Sprintf(format, args...)})
+}
+
+// maxTable bounds a constant whose length follows from a shape alone, which a small file can state at will.
+const maxTable = 1 << 24
+
+// checkTable refuses the op if it needs such a constant, with too many elements.
+func (b *builder) checkTable(shape ...int) {
+	if count, fits := limits.Product(shape...); !fits || count > maxTable {
+		b.refuse("its sizes call for a table of over %d elements", maxTable)
+	}
 }
 
 func (b *builder) catchRefusal(err *error) {

@@ -19,6 +19,7 @@ func (b *builder) lerp(from, to, share value) value {
 
 func resize(n node) value {
 	x, method := n.in(0), n.Attrs.Text("method")
+	n.checkTable(max(n.out().shape[1], n.out().shape[2]))
 	rows, columns := ops.ResizeSources(n.Op)
 	switch {
 	case rows == nil:

@@ -109,6 +109,7 @@ func reverseSequence(n node) value {
 // bandPositions returns where in a matrix each of the packed diagonals' elements lies, or -1 for padding.
 func (n node) bandPositions(matrices, packed typ, band []int) []int {
 	rows, columns, longest := matrices.shape[matrices.rank()-2], matrices.shape[matrices.rank()-1], packed.shape[packed.rank()-1]
+	n.checkTable(band[len(band)-1]-band[0]+1, longest)
 	above, below, _ := strings.Cut(n.Attrs.Text("align"), "_")
 	var positions []int
 	for offset := band[len(band)-1]; offset >= band[0]; offset-- {
@@ -138,6 +139,7 @@ func diagonals(n node) value {
 func setDiagonals(n node) value {
 	x, packed := n.in(0), n.in(1)
 	count := intmath.Product(x.shape[:x.rank()-2])
+	n.checkTable(x.count() / count)
 	sources := repeat(-1, x.count()/count)
 	for source, position := range n.bandPositions(x.typ, packed.typ, n.ints(2)) {
 		if position >= 0 {

@@ -127,3 +127,16 @@ func TestRefusalsNameEachKindOfOp(t *testing.T) {
 	}
 	wantAll(t, err.Error(), "where", "it holds a ndtri, and it has no translation")
 }
+
+func TestStatedSizesTakeNoMemory(t *testing.T) {
+	for params, body := range map[string]string{
+		`%x: float32[8192,8192]`:                    "%k = const int32[2](-1024, 1024)\n%z = const float32[](0)\n%y = diagonals %x, %k, %z",
+		`%x: float32[4097,4096], %d: float32[4096]`: "%k = const int32[](0)\n%y = set_diagonals %x, %d, %k",
+		`%x: float32[1,2,2,1]`:                      "%s = const int32[2](1, 16777217)\n" + `%y = resize %x, %s {method = "nearest"}`,
+	} {
+		f := parsed(t, "("+params+") {\n"+body+"\nreturn %y\n}")
+		if reason := Refusal(f.Body.Results[0].Def); !strings.Contains(reason, "a table of over") {
+			t.Errorf("%s: got %q", params, reason)
+		}
+	}
+}

@@ -211,13 +211,14 @@ func TestPackagingSurvives(t *testing.T) {
 
 func TestRefusalsAreListedTogether(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "model")
-	err := modelOf(parse(`func @main(%s "s": string[], %x "x": float32[1,4,4,1]) {
+	err := modelOf(parse(`func @main(%s "s": string[], %x "x": float32[1,4,4,1], %v "v": float32[1,1,1,1,65537]) {
   %a = skip_grams %s {width = 2} from "pairs"
   %b = skip_grams %s {width = 3} from "triples"
   %c = max_pool %x {window = [2, 2], strides = [1, 1], dilations = [2, 2], padding = "valid"} from "pool"
-  return "a" %a, "b" %b, "c" %c
+  %d = conv %v, %v {strides = [1, 1, 1], padding = "valid"}
+  return "a" %a, "b" %b, "c" %c, "d" %d
 }`)).Write(t.Context(), dir)
-	for _, want := range []string{`"skip_grams" at node "pairs", "triples"`, `"max_pool" at node "pool": TensorFlow's MaxPool takes no dilations`} {
+	for _, want := range []string{"65537 groups", `"skip_grams" at node "pairs", "triples"`, `"max_pool" at node "pool": TensorFlow's MaxPool takes no dilations`} {
 		if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error lacks %s: %v", want, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -178,6 +179,9 @@ func withSpreadFilter(w *writer) *ir.Value {
 
 // groupByGroup is for the kernels that take no groups.
 func groupByGroup(w *writer, groups int, more ...*ir.Value) *ir.Value {
+	if groups > limits.Operands {
+		return w.refuse("each of its %d groups needs a node, and the limit is %d", groups, limits.Operands)
+	}
 	parts, filters := w.Split(w.args[0], -1, groups), w.Split(w.args[1], -1, groups)
 	for i := range parts {
 		parts[i] = w.Op(w.op.Code, w.attrs, append([]*ir.Value{parts[i], filters[i]}, more...)...)

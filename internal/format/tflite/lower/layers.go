@@ -58,8 +58,11 @@ func withFixedFilter(b *ops.Builder, op *ir.Op) []*ir.Value {
 	return []*ir.Value{b.Op(op.Code, op.Attrs, args...)}
 }
 
-func (n *node) zeros(dtype tensor.DType, shape ...int) *ir.Value {
-	return n.Tensor(tensor.Zeros(dtype, shape...))
+func (n *node) zeroBias(dtype tensor.DType, channels int) *ir.Value {
+	if channels > maxTable {
+		return n.refuseTable()
+	}
+	return n.Tensor(tensor.Zeros(dtype, channels))
 }
 
 // asImage runs an op over one spatial axis as one over two, the first of which has size 1.
@@ -76,7 +79,7 @@ func (n *node) asImage(more ...*ir.Value) *ir.Value {
 func conv(n *node) *ir.Value {
 	filter := n.args[1]
 	shape, w := filter.Type.Shape(), windowOf(n.op)
-	bias := n.zeros(filter.Type.DType, shape[len(shape)-1])
+	bias := n.zeroBias(filter.Type.DType, shape[len(shape)-1])
 	switch groups := n.args[0].Type.Dim(-1).Div(filter.Type.Dim(-2)); {
 	case len(w.size) == 1:
 		return n.asImage(n.ExpandDims(filter, 0))
@@ -123,7 +126,7 @@ func convTranspose(n *node) *ir.Value {
 	case len(w.size) == 3:
 		return n.builtin("CONV_3D_TRANSPOSE", w.options(), n.result(), n.index(shape), filter, x)
 	}
-	bias := n.zeros(filter.Type.DType, filter.Type.Shape()[2])
+	bias := n.zeroBias(filter.Type.DType, filter.Type.Shape()[2])
 	return n.builtin("TRANSPOSE_CONV", w.options(), n.result(), n.index(shape), n.Transpose(filter, 2, 0, 1, 3), x, bias)
 }
 
@@ -131,6 +134,9 @@ func convTranspose(n *node) *ir.Value {
 func (n *node) dilated(filter *ir.Value, dilations []int) *ir.Value {
 	for axis, dilation := range dilations {
 		size := filter.Type.Shape()[axis]
+		if size-1 > (maxTable-1)/dilation {
+			return n.refuseTable()
+		}
 		taps, paddings := slices.Repeat([]int{size}, (size-1)*dilation+1), make([]int, 2*filter.Type.Rank())
 		for tap := range size {
 			taps[tap*dilation] = tap

@@ -179,6 +179,21 @@ func TestRefusalsComeAtOnce(t *testing.T) {
 	}
 }
 
+func TestStatedSizesTakeNoMemory(t *testing.T) {
+	for params, body := range map[string]string{
+		`%x: float32[4097,4096]`:                            "%k = const int32[](0)\n%z = const float32[](0)\n%y = diagonals %x, %k, %z",
+		`%x: float32[1,1,1,1], %f: float32[1,1,1,16777217]`: `%y = conv %x, %f {padding = "same", strides = [1, 1]}`,
+		`%x: float32[1,1,1,1], %f: float32[2,1,1,1]`: "%s = const int32[4](1, 1, 1, 1)\n" +
+			`%y = conv_transpose %x, %f, %s {dilations = [16777216, 1], padding = "same", strides = [1, 1]}`,
+		`%x: float32[...], %i: int32[1,255]`: "%y = gather_nd %x, %i {skip_bad = true}",
+	} {
+		module := parse(t, "func @main("+params+") {\n"+body+"\nreturn %y\n}")
+		if _, err := Model(t.Context(), []Signature{{"main", module}}, nil); !regexp.MustCompile("a table of over|at most 254 axes").MatchString(fmt.Sprint(err)) {
+			t.Errorf("%s: got %v", params, err)
+		}
+	}
+}
+
 func TestCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -31,6 +32,8 @@ func (n *node) rowsAt(x, indices *ir.Value, lenient bool) (rows, places *ir.Valu
 	count, known := indices.Type.Dim(-1).Int()
 	if !known {
 		return rows, n.refuseComputed("the number of coordinates")
+	} else if count > limits.Rank {
+		return rows, n.Fail(limits.TooManyAxes(count))
 	}
 	indices = n.Reshape(indices, n.Vector(n.product(n.Head(n.ShapeOf(indices), n.Ints(-1))), depth))
 	places = n.Broadcast(n.Scalar(tensor.Int32, 0), n.Vector(n.SizeOf(indices, 0)))
@@ -151,7 +154,11 @@ func (n *node) diagonalPlaces(x, band *ir.Value) *ir.Value {
 	if !known || band.Constant == nil {
 		return n.refuseComputed("the band and the shape of the matrices")
 	}
-	area, none := sides[0]*sides[1], n.Scalar(tensor.Int32, -1)
+	area, fits := limits.Product(sides...)
+	if !fits || area > maxTable {
+		return n.refuseTable()
+	}
+	none := n.Scalar(tensor.Int32, -1)
 	matrix := n.Tensor(integers(ir.Static(tensor.Int32, sides...), intmath.Series(0, area)))
 	inMatrix := n.Op(ops.Diagonals, n.attrs, matrix, band, none)
 	batch := n.Head(n.ShapeOf(x), n.Ints(-2))
