@@ -1,4 +1,4 @@
-// Package bytesize reads amounts of memory as people write them.
+// Package bytesize reads and writes amounts of memory as people do.
 package bytesize
 
 import (
@@ -17,3 +17,6 @@ func Parse(text string) (int64, error) {
 	}
 	return int64(size), nil
 }
+
+// Format spells a number of bytes, as in 1.5 GiB.
+func Format[N int | int64 | uint64](bytes N) string { return humanize.IBytes(uint64(bytes)) }

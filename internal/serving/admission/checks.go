@@ -3,9 +3,9 @@ package admission
 import (
 	"context"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/memory"
 )
@@ -16,14 +16,12 @@ func Memory(budget *memory.Budget) Check {
 	return func(_ context.Context, t *Ticket) error {
 		if budget.Reserve(t.Bytes) != nil {
 			return fault.Limit("it needs %s of memory, and %s of %s are free; raise --max-memory, or serve fewer versions",
-				size(t.Bytes), size(budget.Limit()-budget.Used()), size(budget.Limit()))
+				bytesize.Format(t.Bytes), bytesize.Format(budget.Limit()-budget.Used()), bytesize.Format(budget.Limit()))
 		}
 		t.OnUndo(func() { budget.Release(t.Bytes) })
 		return nil
 	}
 }
-
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 // Device reserves one of the places on a device that holds at most so many versions.
 func Device(name string, places int) Check {

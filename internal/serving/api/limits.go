@@ -7,8 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
@@ -55,11 +54,8 @@ type door struct {
 var errClosed = servable.Errorf(pb.Code_UNAVAILABLE, "the server is shutting down")
 
 func (b *Backend) errFull() error {
-	return fault.Limit("the server holds its limit of %s of requests and answers; try again later", Size(b.Limits.Buffered))
+	return fault.Limit("the server holds its limit of %s of requests and answers; try again later", bytesize.Format(b.Limits.Buffered))
 }
-
-// Size spells a number of bytes for a message.
-func Size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 // Hold counts bytes of the request itself against the server's limit, until the call ends.
 func (c *Call) Hold(bytes int64) error {
@@ -112,7 +108,7 @@ func sizeOf(tensors servable.Tensors) (bytes int64) {
 func (c *Call) allowTensors(bytes int64) error {
 	limit := c.backend.Limits.Tensors
 	if bytes > limit-c.tensors {
-		return fault.Invalid("the request's tensors take over the limit of %s; send fewer rows at a time", Size(limit))
+		return fault.Invalid("the request's tensors take over the limit of %s; send fewer rows at a time", bytesize.Format(limit))
 	}
 	c.tensors += bytes
 	return c.Hold(bytes)

@@ -33,7 +33,7 @@ type attempt struct {
 
 // refresh loads a version, unless it is live with the same files, or has failed with them too lately.
 func (w *watcher) refresh(ctx context.Context, v storage.Version) error {
-	files, err := w.store.Files(ctx, v.Folder)
+	files, err := w.filesOf(ctx, v)
 	if live := w.live(v.Number); err == nil && live != nil && live.from == w.address(v.Folder) {
 		if slices.Equal(live.files, files) {
 			return nil
@@ -57,6 +57,11 @@ func (w *watcher) refresh(ctx context.Context, v storage.Version) error {
 	}
 	w.report(ctx, v.Number, a.err, !sameError(before, a.err) && (!refusedBefore || !a.refused))
 	return a.err
+}
+
+func (w *watcher) filesOf(ctx context.Context, v storage.Version) (_ []storage.File, err error) {
+	defer servable.Contain(&err)
+	return w.store.Files(ctx, v.Folder)
 }
 
 // report puts a failure in the version's status, and if it is news, in the log.
@@ -114,14 +119,15 @@ func (w *watcher) try(ctx context.Context, v storage.Version, a *attempt) error 
 }
 
 func (w *watcher) checkUnchanged(ctx context.Context, v storage.Version, files []storage.File) error {
-	now, err := w.store.Files(ctx, v.Folder)
+	now, err := w.filesOf(ctx, v)
 	if err == nil && !slices.Equal(now, files) {
 		return errChanging
 	}
 	return err
 }
 
-func (w *watcher) load(ctx context.Context, v storage.Version, h *Handle) (servable.Servable, error) {
+func (w *watcher) load(ctx context.Context, v storage.Version, h *Handle) (_ servable.Servable, err error) {
+	defer servable.Contain(&err)
 	if err := w.update(ctx, func() { w.model.setStatus(v.Number, pb.ModelVersionStatus_LOADING, nil) }); err != nil {
 		return nil, err
 	}
@@ -149,8 +155,7 @@ func (w *watcher) localCopy(ctx context.Context, v storage.Version, h *Handle) (
 	return dir, cmp.Or(w.checkUnchanged(ctx, v, h.files), err)
 }
 
-func (m *Manager) open(ctx context.Context, source Source) (_ servable.Servable, err error) {
-	defer servable.Contain(&err)
+func (m *Manager) open(ctx context.Context, source Source) (servable.Servable, error) {
 	if err := storage.Verify(ctx, source.Dir, m.options.FollowLinks); err != nil {
 		return nil, err
 	}

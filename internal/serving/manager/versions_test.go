@@ -255,3 +255,26 @@ func TestOtherPlacesToServeFrom(t *testing.T) {
 		}
 	}
 }
+
+// A brittle is a file system that panics when one name is opened.
+type brittle struct {
+	files fs.FS
+	name  string
+}
+
+func (b brittle) Open(name string) (fs.File, error) {
+	if name == b.name {
+		panic("broken")
+	}
+	return b.files.Open(name)
+}
+
+func TestAStoreThatPanicsFailsOnlyItsModel(t *testing.T) {
+	r := newRig(t)
+	r.write(1)
+	for _, name := range []string{".", "1/variables", "1/saved_model.pb"} {
+		check(t, r.Configure([]manager.Model{{Name: "m", BasePath: r.base}, {Name: "other", Files: brittle{os.DirFS(r.base), name}}}))
+		wantError(t, r.Wait(t.Context()), pb.Code_INTERNAL, "broken")
+		r.wantMark(latest, 1)
+	}
+}

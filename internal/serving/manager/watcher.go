@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skerry-ml/skerry/internal/serving/servable"
 	"github.com/skerry-ml/skerry/internal/serving/storage"
 )
 
@@ -116,6 +117,7 @@ func sameError(a, b error) bool { return a != nil && b != nil && a.Error() == b.
 
 // list returns the versions that the policy admits, the highest first. There is at least one.
 func (w *watcher) list(ctx context.Context) (versions []storage.Version, err error) {
+	defer servable.Contain(&err) // A store is a cloud's SDK, or the user's own file system.
 	if w.store == nil {
 		w.store, err = w.openStore(ctx)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/serving/api"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
@@ -73,7 +74,7 @@ func fill(body []byte, count int, reader io.Reader) (_ []byte, err error) {
 }
 
 func tooLarge(limit int64) error {
-	return servable.Errorf(pb.Code_RESOURCE_EXHAUSTED, "%w of %s, which holds after decompressing too; send fewer rows at a time", errTooLarge, api.Size(limit))
+	return servable.Errorf(pb.Code_RESOURCE_EXHAUSTED, "%w of %s, which holds after decompressing too; send fewer rows at a time", errTooLarge, bytesize.Format(limit))
 }
 
 func decompressed(body io.Reader, encoding string) (reader io.Reader, err error) {

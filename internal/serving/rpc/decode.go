@@ -5,9 +5,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/fault"
 	tfpb "github.com/skerry-ml/skerry/internal/format/tf/pb"
-	"github.com/skerry-ml/skerry/internal/serving/api"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 // unmarshal decodes a request, unless its parts would take more than limit bytes besides their contents.
 func unmarshal(data []byte, request proto.Message, limit int64) error {
 	if int64(len(data))*messageSize/2 > limit && footprint(data, request.ProtoReflect().Descriptor(), 0) > limit {
-		return fault.Invalid("the request's parts take over the limit of %s; send fewer rows at a time", api.Size(limit))
+		return fault.Invalid("the request's parts take over the limit of %s; send fewer rows at a time", bytesize.Format(limit))
 	}
 	if err := (proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxNesting}).Unmarshal(data, request); err != nil {
 		return fault.Invalid("the request is not a valid message for this method: %v", err)

@@ -55,7 +55,10 @@ func register(server grpc.ServiceRegistrar, s *Services, name string, methods ..
 // unary is what generated code would hold for one method. That code would carry Skerry's names for the services.
 func unary[Request, Response any](name string, answer func(context.Context, *Request) (*Response, error)) grpc.MethodDesc {
 	handle := func(ctx context.Context, request any) (any, error) {
-		response, err := answer(ctx, request.(*Request))
+		response, err := func() (_ *Response, err error) {
+			defer servable.Contain(&err) // Unlike package http, gRPC lets a panic end the process.
+			return answer(ctx, request.(*Request))
+		}()
 		return response, statusOf(err)
 	}
 	return grpc.MethodDesc{MethodName: name, Handler: func(s any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {

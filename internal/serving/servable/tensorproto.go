@@ -46,12 +46,19 @@ func decodeTensor(message *tfpb.Tensor, allow Allowance) (*tensor.Tensor, error)
 	if err != nil {
 		return nil, fault.Invalid("%v", err)
 	}
-	if _, err := allow.Tensor(t.DType, t.Shape()); err != nil {
+	count, err := allow.Tensor(t.DType, t.Shape())
+	if err != nil {
 		return nil, err
 	}
 	constant, err := graph.Constant(message)
 	if err != nil {
 		return nil, fault.Invalid("%v", err)
+	}
+	// The last string stands for the rest. They share its text, until a worker or an answer is sent them.
+	if listed := message.GetStringVal(); t.DType == tensor.String && len(listed) > 0 && len(listed) < count {
+		if err := allow(int64(count-len(listed)) * int64(len(listed[len(listed)-1]))); err != nil {
+			return nil, err
+		}
 	}
 	return constant.Tensor(), CheckBools(constant.Tensor())
 }

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"google.golang.org/grpc"
@@ -27,6 +28,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/serving/batch"
 	"github.com/skerry-ml/skerry/internal/serving/manager"
 	"github.com/skerry-ml/skerry/internal/serving/pb"
+	"github.com/skerry-ml/skerry/internal/serving/servable"
 	"github.com/skerry-ml/skerry/internal/serving/servingtest"
 )
 
@@ -89,7 +91,8 @@ func TestNestingAndTensorsAreBounded(t *testing.T) {
 }
 
 func TestSmallMessagesCannotDecodeIntoLargeOnes(t *testing.T) {
-	s := startEchoes(t, Config{Limits: api.Limits{Tensors: 100_000}}, nil, "int32")
+	s := startEchoes(t, Config{Limits: api.Limits{Tensors: 100_000}}, nil, "int32", "string")
+	s.echoes("string", `dtype: DT_STRING tensor_shape {dim {size: 200}} string_val: "`+strings.Repeat("a", 1000)+`"`, codes.InvalidArgument, "tensors take over the limit")
 	s.echoes("int32", `dtype: DT_INT32 tensor_shape {`+strings.Repeat(`dim {} `, 1000)+`}`, codes.InvalidArgument, "parts take over the limit")
 	s.echoes("int32", `dtype: DT_INT32 int64_val: [`+strings.Repeat(`1,`, 20_000)+`1]`, codes.InvalidArgument, "parts take over the limit")
 	s.echoes("int32", strings.Repeat(`variant_val {tensors {`, 60)+strings.Repeat(`}}`, 60), codes.InvalidArgument, "not a valid message")
@@ -280,4 +283,11 @@ func TestAPanicFailsOneRequestAndIsLogged(t *testing.T) {
 	}, "int32")
 	s.echoes("int32", seven, codes.Internal, "broken")
 	s.echoes("int32", seven, codes.OK, seven)
+}
+
+func TestAPanicOutsideARunFailsOneCall(t *testing.T) {
+	s := start(t, Config{Models: manager.Options{Open: func(context.Context, manager.Source) (servable.Servable, error) {
+		return &echo{}, nil // With no signature, it cannot be described.
+	}}}, []manager.Model{{Name: "m", Files: fstest.MapFS{"1/saved_model.pb": {}}}})
+	call[pb.ModelRequest, pb.ModelMetadataResponse](s, "/inference.GRPCInferenceService/ModelMetadata", `name: "m"`, codes.Internal, "internal error")
 }
