@@ -62,7 +62,7 @@ func (c *conversion) checkPart(ctx context.Context, p part, written *engine.Mode
 	if t.written, err = c.counterpart(p, written); err != nil {
 		return err
 	}
-	samples := c.checkSamples(ctx, p.Name, p.Inputs)
+	samples := c.checkSamples(p.Name)
 	if samples != nil {
 		err = t.runSamples(ctx, samples, progress.Start(c.progress, "checking", progress.Unknown))
 	} else if err = t.runGuesses(ctx); err != nil {

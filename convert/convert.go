@@ -16,6 +16,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/atomicfile"
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/platform"
 )
 
@@ -83,16 +84,7 @@ func (c *conversion) run(ctx context.Context) (err error) {
 			_ = os.Remove(c.newFolders[i]) // It stays if something else has moved in.
 		}
 	}()
-	if c.parts, err = c.chooseParts(ctx); err != nil {
-		return err
-	}
-	if err := c.prepareFeeds(); err != nil {
-		return err
-	}
-	writers := map[destinationFormat]func(context.Context) error{
-		savedModelFolder: c.draftSavedModel, liteFile: c.draftLite, stableHLOFile: c.draftStableHLO,
-	}
-	if err := writers[c.destination.format](ctx); err != nil {
+	if err := c.draft(memory.Watch(ctx)); err != nil {
 		return err
 	}
 	c.report.size = sizeOnDisk(c.drafts[0].Path())
@@ -106,6 +98,20 @@ func (c *conversion) run(ctx context.Context) (err error) {
 		return c.destination.failed(err)
 	}
 	return nil
+}
+
+// draft writes the files under hidden names.
+func (c *conversion) draft(ctx context.Context) (err error) {
+	if c.parts, err = c.chooseParts(ctx); err != nil {
+		return err
+	}
+	if err := c.prepareFeeds(); err != nil {
+		return err
+	}
+	writers := map[destinationFormat]func(context.Context) error{
+		savedModelFolder: c.draftSavedModel, liteFile: c.draftLite, stableHLOFile: c.draftStableHLO,
+	}
+	return writers[c.destination.format](ctx)
 }
 
 func (c *conversion) warn(format string, args ...any) {

@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/countdown"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/tensor"
@@ -231,19 +231,6 @@ func TestRuntimeMetadataThatIsLeftBehindGetsAWarning(t *testing.T) {
 	}
 }
 
-// countdown is a context that ends once it has been asked a number of times.
-type countdown struct {
-	context.Context
-	left atomic.Int64
-}
-
-func (c *countdown) Err() error {
-	if c.left.Add(-1) < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 func TestAnInterruptionAtAnyPointLeavesWhatWasThere(t *testing.T) {
 	for _, c := range []struct {
 		name, file string
@@ -256,8 +243,7 @@ func TestAnInterruptionAtAnyPointLeavesWhatWasThere(t *testing.T) {
 		}
 		written(t, old, "older")
 		for patience := int64(0); ; patience += 1 + patience/16 {
-			ctx := &countdown{Context: t.Context()}
-			ctx.left.Store(patience)
+			ctx := countdown.Context(t.Context(), patience)
 			_, err := File(ctx, rankerModel, filepath.Join(folder, c.name), Signatures("serving_default"), c.option)
 			if err == nil && patience > 0 {
 				break

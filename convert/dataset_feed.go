@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/dataset"
 	"github.com/skerry-ml/skerry/internal/fault"
-	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/progress"
@@ -68,7 +66,7 @@ func (c *conversion) prepareFeeds() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(q.datasets)) {
 		if q.datasets[name].read == nil {
-			return fault.Invalid("a dataset is empty; make it with Files, Samples or Sequences")
+			return fault.Invalid("a dataset is empty; make it with SampleFiles, Samples or Sequences")
 		}
 		if name != "" && !slices.Contains(names, name) {
 			return fault.Invalid("there is calibration data for the signature %q, but those converted are %q", name, names)
@@ -172,7 +170,7 @@ func cloned(sample dataset.Sample) dataset.Sample {
 
 // checkSamples returns the inputs on which a signature is checked, with a nil before each sequence.
 // It returns nil if the user gave none.
-func (c *conversion) checkSamples(_ context.Context, signature string, _ []format.Port) iter.Seq2[[]*tensor.Tensor, error] {
+func (c *conversion) checkSamples(signature string) iter.Seq2[[]*tensor.Tensor, error] {
 	f := c.quantization.feeds[slices.IndexFunc(c.parts, func(p part) bool { return p.Name == signature })]
 	if f.data == nil || len(f.Inputs) == 0 {
 		return nil

@@ -2,11 +2,13 @@ package convert
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"slices"
 
 	"github.com/skerry-ml/skerry/internal/atomicfile"
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tflite"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 	"github.com/skerry-ml/skerry/internal/format/tflite/lower"
@@ -127,6 +129,11 @@ func subgraphsOf(parts []part, m *graph.Model) []int {
 func (c *conversion) quantized(ctx context.Context, m *graph.Model) (*graph.Model, error) {
 	if !c.quantization.isWanted() {
 		return m, nil
+	}
+	for _, p := range c.parts { // The quantizer relies on the operands of each op, which only importing checks.
+		if _, err := p.module(); errors.Is(err, fault.ErrCorrupt) || errors.Is(err, fault.ErrInvalidInput) {
+			return nil, err
+		}
 	}
 	quantized, losses, err := c.quantize(ctx, m.Clone())
 	if err != nil {

@@ -3,6 +3,7 @@ package convert
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/skerry-ml/skerry"
 	"github.com/skerry-ml/skerry/internal/diff"
+	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format/tflite/graph"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -342,5 +344,21 @@ func TestOptionsThatCannotWorkAreRefused(t *testing.T) {
 		`the signature "other"`:     {Quantize(Int8), CalibrationOf("other", SampleFiles("x.npz"))},
 	} {
 		wantRefusal(t, skerry.ErrInvalidInput, message, lopsided.model(), scratchFile(t), options...)
+	}
+}
+
+func TestAMalformedLiteFileIsNotQuantized(t *testing.T) {
+	path, _ := converted(t, lopsided.model(), "float.tflite", Quantize(Float16))
+	for message, damage := range map[string]func(*graph.Operator){
+		"it has 0 outputs": func(op *graph.Operator) { op.Outputs = nil },
+		"DEQUANTIZE":       func(op *graph.Operator) { op.Inputs = nil },
+	} {
+		m := graphAt(path)
+		operators := m.Subgraphs[0].Operators
+		damage(operators[slices.IndexFunc(operators, func(op *graph.Operator) bool { return op.Kind == "DEQUANTIZE" })])
+		_, err := File(t.Context(), written(t, scratchFile(t), string(orPanic(m.Bytes()))), scratchFile(t), Quantize(Dynamic))
+		if err == nil || !strings.Contains(err.Error(), message) || errors.Is(err, fault.ErrInternal) {
+			t.Errorf("got %v, want %q", err, message)
+		}
 	}
 }

@@ -7,8 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/targets"
 )
@@ -57,7 +56,7 @@ func (r *Report) Warnings() []string { return slices.Clone(r.warnings) }
 func (r *Report) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "wrote\t%s\nsize\t%s (%d bytes)", r.path, humanize.IBytes(uint64(r.size)), r.size)
+	fmt.Fprintf(table, "wrote\t%s\nsize\t%s (%d bytes)", r.path, bytesize.Format(r.size), r.size)
 	if r.sourceSize > 0 {
 		fmt.Fprintf(table, ", %.0f%% of the source", 100*float64(r.size)/float64(r.sourceSize))
 	}

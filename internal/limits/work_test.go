@@ -5,27 +5,14 @@ import (
 	"errors"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 
+	"github.com/skerry-ml/skerry/internal/countdown"
 	"github.com/skerry-ml/skerry/internal/cpu"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/passes"
 )
-
-// An ending is a context that ends once it has been asked so many times.
-type ending struct {
-	context.Context
-	left atomic.Int64
-}
-
-func (e *ending) Err() error {
-	if e.left.Add(-1) < 0 {
-		return context.Canceled
-	}
-	return nil
-}
 
 // A stage is one part of the work on a model.
 type stage func(context.Context, *ir.Module) error
@@ -67,8 +54,7 @@ func TestLongWorkAsksItsContext(t *testing.T) {
 		"substrings": {interpret, "", `%s = const string[]("` + strings.Repeat("a", 1<<16) + `")` +
 			"\n%n = const int32[1](100)\n%at = broadcast %n, %n\n%y = substring %s, %at, %at {characters = true}"},
 	} {
-		ctx := &ending{Context: t.Context()}
-		ctx.left.Store(20)
+		ctx := countdown.Context(t.Context(), 20)
 		if err := c.work(ctx, returning(t, c.params, c.body)); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: got %v", name, err)
 		}
@@ -104,8 +90,7 @@ func TestInliningEndsWithItsContext(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ctx := &ending{Context: t.Context()}
-	ctx.left.Store(20)
+	ctx := countdown.Context(t.Context(), 20)
 	wantSmall(t, "inlining", func() {
 		if err := pass("inline")(ctx, m); !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v", err)
