@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,7 +11,7 @@ import (
 
 const libskerry = "../cmd/libskerry/"
 
-func TestRecordedCFunctions(t *testing.T) {
+func TestRecordedCInterface(t *testing.T) {
 	headers := productSources(libskerry+"include/tensorflow/lite/*/*.h", libskerry+"include/tensorflow/lite/*/*/*.h")
 	declaration, parameterName := regexp.MustCompile(`(?m)^TFL_CAPI_EXPORT ([^;]+);`), regexp.MustCompile(`(\*|\w) ?\b[a-z]\w*([,)[])`)
 	var lines []string
@@ -18,7 +19,27 @@ func TestRecordedCFunctions(t *testing.T) {
 		line := strings.ReplaceAll(strings.Join(strings.Fields(match[1]), " "), "( ", "(")
 		lines = append(lines, parameterName.ReplaceAllString(line, "$1$2"))
 	}
-	record.Check(t, "c.txt", lines, *update)
+	record.Check(t, "c.txt", append(lines, definitionsIn(headers)...), *update)
+}
+
+// definitionsIn lists the constants of C headers, and the members of their types. Those of a struct
+// have their positions, so none can move, though a new one may follow the last.
+func definitionsIn(headers string) (lines []string) {
+	headers = regexp.MustCompile(`(?s)/\*.*?\*/`).ReplaceAllString(headers, "")
+	for _, match := range regexp.MustCompile(`\b(struct|union|enum)( \w+)? \{([^}]*)\}`).FindAllStringSubmatch(headers, -1) {
+		kind, separator := match[1], ";"
+		if kind == "enum" {
+			separator = ","
+		}
+		for i, member := range strings.Split(strings.TrimRight(match[3], separator+" \n"), separator) {
+			owner := kind + match[2]
+			if kind == "struct" {
+				owner += fmt.Sprintf(" %02d", i)
+			}
+			lines = append(lines, owner+": "+strings.Join(strings.Fields(member), " "))
+		}
+	}
+	return append(lines, regexp.MustCompile(`#define TFLITE_\w+ \d+`).FindAllString(headers, -1)...)
 }
 
 // The server's variables are left out, since they follow from its flags.

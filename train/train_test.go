@@ -227,6 +227,7 @@ func TestBadDataChangesNothing(t *testing.T) {
 		"if the model gives logits":           errorOf(forgotten.Step(ctx, samples(), classes)),
 		"but the labels have 1":               sparse.Fit(ctx, samples(), tensor.Of([]int32{1})),
 		"there are no samples":                sparse.Fit(ctx, samples(), tensor.Scalar(int32(1))),
+		"shape [1000000 0], so there are no":  sparse.Fit(ctx, samples(), tensor.Zeros(tensor.Int32, 1_000_000, 0)),
 		"too few":                             sparse.Fit(ctx, samples(), classes, train.ValidationSplit(0.99)),
 		"a share below 1":                     sparse.Fit(ctx, samples(), classes, train.ValidationSplit(10)),
 		"number of epochs":                    sparse.Fit(ctx, samples(), classes, train.Epochs(0)),

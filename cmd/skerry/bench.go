@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/cpu"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/format"
@@ -22,7 +22,7 @@ import (
 const (
 	maxSeconds = 24 * 60 * 60
 	maxRuns    = 10_000_000 // Each is remembered, for the percentiles.
-	maxMadeUp  = 1 << 28    // Elements of an input that bench invents.
+	maxMadeUp  = 1 << 28    // Elements of all the inputs that bench invents.
 )
 
 // A measurement is what bench reports. Times are in milliseconds.
@@ -102,14 +102,11 @@ func makeUpInputs(inputs tensors, ports []format.Port, shapes shapeFlag) error {
 	if err != nil {
 		return err
 	}
+	if count := elementsIn(wanted); count > maxMadeUp {
+		return fmt.Errorf("the inputs would have %g elements, but at most %d are made up; give them with --inputs", count, maxMadeUp)
+	}
 	for name, shape := range wanted {
-		port, count := portdata.Find(ports, name), 1.0
-		for _, size := range shape {
-			count *= float64(size)
-		}
-		if count > maxMadeUp {
-			return fmt.Errorf("input %q would have %g elements, but at most %d are made up; give it with --inputs", name, count, maxMadeUp)
-		}
+		port := portdata.Find(ports, name)
 		t := tensor.Zeros(port.Type.DType, shape...)
 		if floats, err := tensor.Values[float32](t); err == nil {
 			random := rand.New(rand.NewPCG(0, 0))
@@ -122,6 +119,18 @@ func makeUpInputs(inputs tensors, ports []format.Port, shapes shapeFlag) error {
 		}
 	}
 	return nil
+}
+
+// elementsIn counts in floats, which cannot wrap around.
+func elementsIn(shapes map[string][]int) (total float64) {
+	for _, shape := range shapes {
+		count := 1.0
+		for _, size := range shape {
+			count *= float64(max(size, 1))
+		}
+		total += count
+	}
+	return total
 }
 
 func (m *measurement) timeRuns(ctx context.Context, run func(context.Context) error, span time.Duration) error {
@@ -163,7 +172,7 @@ func (m *measurement) print(w io.Writer) error {
 	fmt.Fprintf(table, "device\t%s\nthreads\t%d\n", m.Device, m.Threads)
 	fmt.Fprintf(table, "load\t%.3f ms\nfirst run\t%.3f ms, compiling included\n", m.Load, m.FirstRun)
 	fmt.Fprintf(table, "median\t%.3f ms of %d runs\nfastest\t%.3f ms\np99\t%.3f ms\n", m.Median, m.Runs, m.Min, m.P99)
-	fmt.Fprintf(table, "memory\t%s, besides weights\n", humanize.IBytes(uint64(m.Memory)))
+	fmt.Fprintf(table, "memory\t%s, besides weights\n", bytesize.Format(m.Memory))
 	if len(m.Profile) > 0 {
 		fmt.Fprintf(table, "one core's peak\t%.1f GFLOP/s, %.1f GB/s from memory\n\n", m.Peak.Flops, m.Peak.Bytes)
 		printProfile(table, m.Profile, *m.Peak, m.Threads)

@@ -24,6 +24,9 @@ func TestDemo(t *testing.T) {
 	wantAll(t, succeed(t, "demo", tempFile(t, "mine.txt", "\ufeff\r\n"+strings.ReplaceAll(typed, "\n", "\r\n"))), "reads this as 70.")
 	wantFailure(t, exitFailed, "the drawing is empty", "demo", "-")
 	wantFailure(t, exitFailed, "at most 500", "demo", tempFile(t, "wide.txt", strings.Repeat("#", 501)))
+	if _, err := readDrawing(strings.NewReader(strings.Repeat(" ", maxDrawingBytes+1)), []string{"-"}); err == nil {
+		t.Error("standard input is read whatever its length")
+	}
 }
 
 func TestBench(t *testing.T) {
@@ -45,6 +48,7 @@ func TestBench(t *testing.T) {
 	wantAll(t, succeed(t, "bench", digits, "--seconds", "0", "--profile"), "of 1 runs", "GFLOP/s")
 	wantFailure(t, exitFailed, "but --shape has float32[1,2]", "bench", digits, "--shape", "image=1x2")
 	wantFailure(t, exitFailed, "are made up", "bench", digits, "--shape", "image=999999999x16x16x1")
+	wantFailure(t, exitFailed, "are made up", "bench", irModel(t, `%x "x": int8[200000000], %w "w": int8[200000000]`, `return "y" %x`))
 }
 
 func TestInspect(t *testing.T) {

@@ -84,7 +84,7 @@ func (f *convertFlags) run(ctx context.Context, command *cobra.Command, model st
 	}
 	report, err := convert.File(ctx, model, f.output, append(options, convert.Precision(f.precision),
 		convert.Signatures(f.signatures...), convert.Tags(f.tags...), convert.Subgraph(f.feeds, f.fetches),
-		convert.Normalization(f.scaling.Mean, f.scaling.Std), convert.Labels(labels...), convert.Targets(f.targets...),
+		convert.Normalization(f.scaling.Mean, f.scaling.Std), convert.Labels(labels...), convert.Targets(rejoinPaths(f.targets)...),
 		convert.Threads(f.threads), convert.MaxMemory(int64(f.maxMemory)), convert.ProgressBars(command.ErrOrStderr()),
 	)...)
 	if err != nil {
@@ -95,6 +95,18 @@ func (f *convertFlags) run(ctx context.Context, command *cobra.Command, model st
 	}
 	_, err = fmt.Fprint(command.OutOrStdout(), report)
 	return err
+}
+
+// rejoinPaths undoes the cutting of a list at those of its commas that lie within the path of a file.
+func rejoinPaths(pieces []string) (items []string) {
+	for len(pieces) > 0 {
+		count := len(pieces)
+		for count > 1 && !exists(strings.TrimSpace(strings.Join(pieces[:count], ","))) {
+			count--
+		}
+		items, pieces = append(items, strings.Join(pieces[:count], ",")), pieces[count:]
+	}
+	return items
 }
 
 // readLabels returns a file's lines. An empty one counts as a class, unless only such lines follow it.

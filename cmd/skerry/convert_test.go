@@ -17,6 +17,13 @@ func TestConvertPrintsSizeRuntimeErrorAndPartition(t *testing.T) {
 	wantAll(t, readText(t, strings.TrimSuffix(out, "tflite")+"rtmeta"), "CPU", "GPU")
 }
 
+func TestThePathOfATargetMayHoldCommas(t *testing.T) {
+	npu := tempFile(t, "npu, fast,2.json", `{"name": "NPU", "ops": ["*"], "giga_ops_per_second": {"*": 1e6}, "gigabytes_per_second": 1e6}`)
+	for _, list := range []string{npu, "CPU, " + npu + ",GPU"} {
+		wantAll(t, succeed(t, "convert", digits, "-o", filepath.Join(t.TempDir(), "out.tflite"), "--targets", list), "NPU")
+	}
+}
+
 func TestConvertWritesASavedModelBelowNewFolders(t *testing.T) {
 	versions := filepath.Join(t.TempDir(), "ranker")
 	for range 2 { // The second replaces the first.

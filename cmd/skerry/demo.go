@@ -11,10 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/demo"
 	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
 )
+
+const maxDrawingBytes = 4 << 20
 
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
@@ -37,11 +40,14 @@ func readDrawing(stdin io.Reader, args []string) (string, error) {
 	if len(args) == 0 {
 		return demo.Drawing, nil
 	}
-	read := userfile.Read
-	if args[0] == "-" {
-		read = func(string) ([]byte, error) { return io.ReadAll(stdin) }
+	if args[0] != "-" {
+		data, err := userfile.ReadAtMost(args[0], maxDrawingBytes)
+		return string(userfile.Text(data)), err
 	}
-	data, err := read(args[0])
+	data, err := io.ReadAll(io.LimitReader(stdin, maxDrawingBytes+1))
+	if len(data) > maxDrawingBytes {
+		return "", fmt.Errorf("standard input holds over %s, which is too much for a drawing", bytesize.Format(maxDrawingBytes))
+	}
 	return string(userfile.Text(data)), err
 }
 

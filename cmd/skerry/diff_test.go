@@ -208,5 +208,6 @@ func TestDiffRefusals(t *testing.T) {
 	wantFailure(t, exitFailed, "no-such-model", "diff", original, "no-such-model")
 	wantFailure(t, exitFailed, `there is a shape for ["ids"]`, "diff", original, "--shape", "ids=1x2")
 	wantFailure(t, exitFailed, `B: the model has no signature "other"`, "diff", original, "--signature-b", "other")
+	wantFailure(t, exitFailed, "are made up in all", "diff", irModel(t, `%x "x": int8[40000000], %w "w": int8[40000000]`, `return "y" %x`))
 	wantFailure(t, exitFailed, `input "image" cannot be both`, "diff", original, digits)
 }

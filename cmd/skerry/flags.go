@@ -97,6 +97,32 @@ func (s shapeFlag) of(ports []format.Port) (map[string][]int, error) {
 	return shapes, nil
 }
 
+// filling returns s with a shape for each other input of entry. Its free sizes are the least that give
+// every replica and every shard a part.
+func (s shapeFlag) filling(entry *engine.Entry) shapeFlag {
+	config, filled := entry.Model().Config(), maps.Clone(s)
+	for _, port := range entry.Inputs {
+		isPort := func(name string) bool { return portdata.Find([]format.Port{port}, name) != nil }
+		if port.Type.Rank() < 1 || port.Default != nil || slices.ContainsFunc(slices.Collect(maps.Keys(s)), isPort) {
+			continue
+		}
+		shape := slices.Repeat([]int{1}, port.Type.Rank())
+		for name, sharding := range config.Shards {
+			if isPort(name) {
+				copy(shape, sharding.Tiles)
+			}
+		}
+		shape[0] *= max(config.Replicas, 1)
+		for axis, size := range port.Type.Sizes(-1) {
+			if size >= 0 {
+				shape[axis] = size
+			}
+		}
+		filled[port.Name] = shape
+	}
+	return filled
+}
+
 // checkNames fails if a shape is for none of the ports.
 func (s shapeFlag) checkNames(ports []format.Port) error {
 	for _, name := range slices.Sorted(maps.Keys(s)) {

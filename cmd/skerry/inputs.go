@@ -42,7 +42,7 @@ func addInputFlags(command *cobra.Command) *inputFlags {
 
 // load returns the entry point that the command line chooses, and the inputs that it gives.
 func (f *inputFlags) load(ctx context.Context, m *model) (*engine.Entry, tensors, error) {
-	inputs, err := f.readNPZ() // Its keys can choose what is fed, whereas JSON needs the dtypes of the entry point.
+	inputs, err := f.arrays() // Its keys can choose what is fed, whereas JSON needs the dtypes of the entry point.
 	if err != nil {
 		return nil, nil, err
 	}
@@ -74,7 +74,8 @@ func (f *inputFlags) load(ctx context.Context, m *model) (*engine.Entry, tensors
 
 func isJSON(path string) bool { return strings.EqualFold(filepath.Ext(path), ".json") }
 
-func (f *inputFlags) readNPZ() (tensors, error) {
+// arrays returns those of the file, unless that is JSON.
+func (f *inputFlags) arrays() (tensors, error) {
 	if isJSON(f.file) {
 		return tensors{}, nil
 	}
@@ -172,8 +173,13 @@ func (f *inputFlags) assign(inputs tensors, ports []format.Port, assignment stri
 	return put(inputs, port, t, path)
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func fileHint(value string) string {
-	if _, err := os.Stat(value); err != nil {
+	if !exists(value) {
 		return ""
 	}
 	return fmt.Sprintf("; to read that file, write @%s", value)

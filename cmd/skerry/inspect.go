@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/skerry-ml/skerry/internal/bytesize"
 )
 
 func inspectCommand() *cobra.Command {
@@ -43,7 +44,7 @@ func (r *modelReport) print(w io.Writer) error {
 		fmt.Fprintf(table, "  metadata\t%s: %s\n", printable(fact.Name), printable(fact.Value))
 	}
 	for _, file := range r.Files {
-		fmt.Fprintf(table, "  packed file\t%s  %s\n", printable(file.Name), humanize.IBytes(file.Bytes))
+		fmt.Fprintf(table, "  packed file\t%s  %s\n", printable(file.Name), bytesize.Format(file.Bytes))
 	}
 	if r.Initializer != nil {
 		fmt.Fprintln(table, "\ninitializer")
@@ -83,8 +84,8 @@ func printPorts(table io.Writer, role string, ports []portReport) {
 }
 
 func (p *planReport) print(table io.Writer) {
-	fmt.Fprintf(table, "  weights\t%s\n", humanize.IBytes(uint64(p.WeightBytes)))
-	fmt.Fprintf(table, "  arena\t%s\n", humanize.IBytes(uint64(p.ArenaBytes)))
+	fmt.Fprintf(table, "  weights\t%s\n", bytesize.Format(p.WeightBytes))
+	fmt.Fprintf(table, "  arena\t%s\n", bytesize.Format(p.ArenaBytes))
 	for _, device := range p.Devices {
 		device.print(table)
 	}

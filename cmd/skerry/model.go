@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skerry-ml/skerry/internal/engine"
-	"github.com/skerry-ml/skerry/internal/platform"
 	"github.com/skerry-ml/skerry/internal/portdata"
 )
 
@@ -76,37 +75,6 @@ func oneModel(_ *cobra.Command, args []string) error {
 		return fmt.Errorf("expected one MODEL, but got %q", args)
 	}
 	return nil
-}
-
-// withinTime runs work until ctx ends, or until a timeout that is not zero has passed.
-func withinTime(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
-	if timeout != 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
-	return abandonWhenStuck(ctx, func() error { return work(platform.Yielding(ctx)) })
-}
-
-// gracePeriod is how long work may take to notice that its context has ended, and to clean up.
-const gracePeriod = time.Second
-
-// abandonWhenStuck runs work, but stops waiting for it soon after ctx ends. Reading a pipe, for one,
-// cannot be cancelled.
-func abandonWhenStuck(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-	}
-	select {
-	case err := <-done:
-		return err
-	case <-time.After(gracePeriod):
-		return ctx.Err()
-	}
 }
 
 // A model is an open model, with what the command line says about it.

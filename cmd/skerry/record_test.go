@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -45,4 +47,48 @@ func interfaceOf(command *cobra.Command) []string {
 		lines = append(lines, interfaceOf(subcommand)...)
 	}
 	return lines
+}
+
+func TestRecordedJSONKeys(t *testing.T) {
+	printed := map[string]any{
+		"bench": measurement{}, "diff": diffReport{}, "inspect": modelReport{}, "train": stepReport{}, "version": build{},
+		"run": tensors{}, "grad": tensors{}, // Their keys are the model's.
+	}
+	var lines []string
+	for _, command := range rootCommand().Commands() {
+		value, known := printed[command.Name()]
+		if known != (command.Flags().Lookup("json") != nil) {
+			t.Errorf("%s needs both --json and a type in this test, or neither", command.Name())
+		} else if shape := reflect.TypeOf(value); known && shape.Kind() == reflect.Struct {
+			lines = append(lines, keysOf(command.CommandPath()+" --json ", shape)...)
+		}
+	}
+	record.Check(t, "../../api/json.txt", lines, *update)
+}
+
+// keysOf lists the path of each value within one of type t, with what JSON makes of that.
+func keysOf(path string, t reflect.Type) (lines []string) {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return keysOf(path, t.Elem())
+	case reflect.Slice:
+		return keysOf(path+"[]", t.Elem())
+	case reflect.Map:
+		return keysOf(path+".*", t.Elem())
+	case reflect.Float32, reflect.Float64:
+		return []string{path + " number"}
+	case reflect.Int, reflect.Int64, reflect.Uint64:
+		return []string{path + " integer"}
+	case reflect.Struct:
+		for field := range t.Fields() {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if field.Anonymous && key == "" {
+				lines = append(lines, keysOf(path, field.Type)...)
+			} else if field.IsExported() && key != "-" {
+				lines = append(lines, keysOf(path+"."+cmp.Or(key, field.Name), field.Type)...)
+			}
+		}
+		return lines
+	}
+	return []string{path + " " + t.Kind().String()}
 }

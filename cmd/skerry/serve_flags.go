@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -184,6 +185,8 @@ func (f *serveFlags) check() error {
 	switch {
 	case len(f.endpoints()) == 0:
 		return errors.New("there is nowhere to listen: " + howToListen)
+	case f.isolate && runtime.GOARCH == "wasm":
+		return errors.New("--isolate needs processes, which WebAssembly lacks; leave it out")
 	case f.batchingFile != "" && !f.batching:
 		return errors.New("--batching_parameters_file needs --enable_batching")
 	case f.restTLS && f.tlsFile == "":

@@ -3,12 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,7 +19,6 @@ import (
 	"github.com/skerry-ml/skerry/internal/format/tf/export"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/portdata"
-	"github.com/skerry-ml/skerry/internal/progress"
 	"github.com/skerry-ml/skerry/internal/training"
 )
 
@@ -196,53 +193,4 @@ func (f *trainFlags) readData(inputs []format.Port) (data training.Data, err err
 	}
 	data.Inputs, err = byPort(arrays, ports, f.data)
 	return data, err
-}
-
-// A trainLog shows the steps of a run: a bar within each epoch and a line after it, or else JSON.
-type trainLog struct {
-	out, barOut io.Writer
-	asJSON      bool
-	bar         *progress.Bar
-	last        time.Time
-	begun       bool
-}
-
-func (l *trainLog) step(r training.Report) {
-	if l.asJSON {
-		line := map[string]any{"step": r.Step, "epoch": r.Epoch, "loss": r.Loss, "ms": milliseconds(time.Since(l.last))}
-		if r.Validated {
-			line["validation_loss"] = r.ValidationLoss
-		}
-		_ = json.NewEncoder(l.out).Encode(line) // A closed pipe is no reason to lose the training.
-		l.last = time.Now()
-		return
-	}
-	if !l.begun && r.Step > 1 {
-		fmt.Fprintf(l.out, "resumed after step %d\n", r.Step-1)
-	}
-	summary := fmt.Sprintf("epoch %d: loss %.5g", r.Epoch, r.MeanLoss)
-	if l.begun = true; l.bar == nil {
-		l.bar = progress.Start(l.barOut, summary, r.Steps)
-		l.bar.Add(r.Step - 1)
-	}
-	l.bar.Describe(summary)
-	l.bar.Add(1)
-	if r.Validated {
-		summary += fmt.Sprintf(", validation loss %.5g", r.ValidationLoss)
-	}
-	if r.EndsEpoch {
-		l.bar.Finish()
-		l.bar = nil
-		fmt.Fprintln(l.out, summary)
-	}
-}
-
-// terminalOf returns w if a bar can be redrawn there, and otherwise nil.
-func terminalOf(w io.Writer) io.Writer {
-	if file, ok := w.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
-			return w
-		}
-	}
-	return nil
 }

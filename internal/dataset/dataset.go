@@ -15,6 +15,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
+	"github.com/skerry-ml/skerry/internal/portdata"
 	"github.com/skerry-ml/skerry/internal/tensorio"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -122,7 +123,7 @@ func (t Target) give(sink Sink, named map[string]*tensor.Tensor, continues bool)
 func (t Target) keysByPort(keys []string) (map[int]string, error) {
 	byPort := map[int]string{}
 	for _, key := range keys {
-		i := slices.IndexFunc(t.Ports, func(port format.Port) bool { return port.Name == key || slices.Contains(port.Aliases, key) })
+		i := portdata.Index(t.Ports, key)
 		if i < 0 {
 			return nil, fault.Invalid("there is no input %q; %s", key, t.listPorts())
 		}

@@ -6,11 +6,13 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/intmath"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
-// maxMadeUp bounds the elements of an input that is made up.
+// maxMadeUp bounds the elements of all the inputs that are made up for one run.
 const maxMadeUp = 1 << 26
 
 // A Guess is one way to make inputs up. Nothing says which values a model can take: an integer may
@@ -36,6 +38,9 @@ const LikelyGuesses = 2
 // Inputs returns a value for each port, the same for the same seed. Floats are from 0 to 1. A
 // quantized port gets floats from all of its range.
 func (g Guess) Inputs(ports []format.Port, seed int) (inputs []*tensor.Tensor, err error) {
+	if err := g.checkSize(ports); err != nil {
+		return nil, err
+	}
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	inputs = make([]*tensor.Tensor, len(ports))
 	for i := 0; i < len(ports) && err == nil; i++ {
@@ -44,15 +49,28 @@ func (g Guess) Inputs(ports []format.Port, seed int) (inputs []*tensor.Tensor, e
 	return inputs, err
 }
 
+func (g Guess) checkSize(ports []format.Port) error {
+	room := maxMadeUp
+	for _, port := range ports {
+		if port.Default != nil {
+			continue
+		}
+		shape := g.shape(port.Type)
+		count, fits := limits.Product(shape...)
+		if !fits || count > room {
+			return fault.Limit("input %q would have the shape %v, but at most %d elements are made up in all", port.Name, shape, maxMadeUp)
+		}
+		room -= count
+	}
+	return nil
+}
+
 func (g Guess) input(port format.Port, random *rand.Rand) (*tensor.Tensor, error) {
 	if port.Default != nil {
 		return port.Default.Tensor(), nil
 	}
 	shape := g.shape(port.Type)
-	count, fits := ir.Static(port.Type.DType, shape...).Count().Int()
-	if !fits || count > maxMadeUp {
-		return nil, fault.Limit("input %q would have the shape %v, but at most %d elements are made up", port.Name, shape, maxMadeUp)
-	}
+	count := intmath.Product(shape)
 	integer := func() int { return g.lowest + random.IntN(g.highest-g.lowest+1) }
 	draw := random.Float64
 	switch dtype := port.Type.DType; {

@@ -22,7 +22,7 @@ func (d Data) check() error {
 	if err := d.Labels.Err(); err != nil {
 		return fault.Invalid("the labels: %w", err)
 	}
-	if len(d.Labels.Shape()) == 0 || d.len() == 0 {
+	if len(d.Labels.Shape()) == 0 || d.Labels.Len() == 0 { // No memory bounds the number of empty rows.
 		return fault.Invalid("the labels have shape %v, so there are no samples; give each sample a row", d.Labels.Shape())
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Inputs)) {

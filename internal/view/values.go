@@ -59,13 +59,6 @@ func summarize(c *ir.Constant) (s Stored) {
 	return s
 }
 
-// part returns some of the elements of a numeric tensor, without copying them.
-func part(t *tensor.Tensor, from, count int) *tensor.Tensor {
-	size := t.DType().Size()
-	count = min(count, t.Len()-from)
-	return tensor.FromBytes(t.DType(), t.Bytes()[from*size:][:count*size], count)
-}
-
 func firstElements(t *tensor.Tensor) []string {
 	var first []string
 	if texts, err := tensor.Values[string](t); err == nil {
@@ -74,8 +67,9 @@ func firstElements(t *tensor.Tensor) []string {
 		}
 		return first
 	}
-	for i := range min(t.Len(), shownElements) {
-		_, element, _ := strings.Cut(part(t, i, 1).Reshape().String(), " ") // The type comes first.
+	size := t.DType().Size()
+	for stored := range slices.Chunk(t.Bytes()[:min(t.Len(), shownElements)*size], size) {
+		_, element, _ := strings.Cut(tensor.FromBytes(t.DType(), stored, 1).Reshape().String(), " ") // The type comes first.
 		first = append(first, element)
 	}
 	return first
@@ -92,8 +86,10 @@ func spellAll[T any](items []T) []string {
 // eachChunk widens a little of t at a time, since weights may fill the memory as they are.
 func eachChunk(t *tensor.Tensor, visit func(finite []float64)) {
 	const chunk = 1 << 12
-	for from := 0; from < t.Len(); from += chunk {
-		visit(slices.DeleteFunc(ops.FloatsOf(part(t, from, chunk)), func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }))
+	size := t.DType().Size()
+	for stored := range slices.Chunk(t.Bytes(), chunk*size) {
+		values := ops.FloatsOf(tensor.FromBytes(t.DType(), stored, len(stored)/size))
+		visit(slices.DeleteFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }))
 	}
 }
 

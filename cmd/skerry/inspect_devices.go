@@ -3,17 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/devices"
-	"github.com/skerry-ml/skerry/internal/engine"
-	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/ops"
-	"github.com/skerry-ml/skerry/internal/portdata"
 )
 
 // A deviceReport is one device's share of a run.
@@ -26,32 +20,6 @@ type deviceReport struct {
 	WeightBytes   int            `json:"weight_bytes"`
 	ComputedBytes int            `json:"computed_bytes"` // The results of its ops.
 	ReceivedBytes int            `json:"received_bytes"` // From the host and from other devices.
-}
-
-// filling returns s with a shape for each other input of entry. Its free sizes are the least that give
-// every replica and every shard a part.
-func (s shapeFlag) filling(entry *engine.Entry) shapeFlag {
-	config, filled := entry.Model().Config(), maps.Clone(s)
-	for _, port := range entry.Inputs {
-		isPort := func(name string) bool { return portdata.Find([]format.Port{port}, name) != nil }
-		if port.Type.Rank() < 1 || port.Default != nil || slices.ContainsFunc(slices.Collect(maps.Keys(s)), isPort) {
-			continue
-		}
-		shape := slices.Repeat([]int{1}, port.Type.Rank())
-		for name, sharding := range config.Shards {
-			if isPort(name) {
-				copy(shape, sharding.Tiles)
-			}
-		}
-		shape[0] *= max(config.Replicas, 1)
-		for axis, size := range port.Type.Sizes(-1) {
-			if size >= 0 {
-				shape[axis] = size
-			}
-		}
-		filled[port.Name] = shape
-	}
-	return filled
 }
 
 // deviceReports returns nothing for a model on one device.
@@ -87,9 +55,8 @@ func deviceReports(seats []devices.Seat, m *ir.Module) (reports []deviceReport) 
 }
 
 func (d deviceReport) print(table io.Writer) {
-	size := func(bytes int) string { return humanize.IBytes(uint64(bytes)) }
 	fmt.Fprintf(table, "  device\t%s is core %d of replica %d: %s of weights, computes %s, receives %s\n",
-		d.Name, d.Core, d.Replica, size(d.WeightBytes), size(d.ComputedBytes), size(d.ReceivedBytes))
+		d.Name, d.Core, d.Replica, bytesize.Format(d.WeightBytes), bytesize.Format(d.ComputedBytes), bytesize.Format(d.ReceivedBytes))
 	if len(d.Ops) > 0 {
 		fmt.Fprintf(table, "  \t%s\n", listCounts(d.Ops))
 	}

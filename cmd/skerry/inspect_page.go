@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/skerry-ml/skerry/internal/bytesize"
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/view"
@@ -24,7 +23,7 @@ func (r *modelReport) page(ctx context.Context, m *model, path string) (*view.Pa
 		page.Facts = append(page.Facts, format.Fact{Name: view.Readable(fact.Name), Value: view.Readable(fact.Value)})
 	}
 	for _, file := range r.Files {
-		page.Facts = append(page.Facts, format.Fact{Name: view.Readable(file.Name), Value: "packed, " + humanize.IBytes(file.Bytes)})
+		page.Facts = append(page.Facts, format.Fact{Name: view.Readable(file.Name), Value: "packed, " + bytesize.Format(file.Bytes)})
 	}
 	if r.Initializer != nil {
 		page.Problems = r.Initializer.problems("The initializer")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,7 +70,7 @@ func oneOf[T any](choices map[string]T, option func(T) convert.Option) func(stri
 
 func (f *quantizeFlags) parseCalibration(text string) (convert.Option, error) {
 	signature, path, isNamed := strings.Cut(text, "=")
-	if _, err := os.Stat(text); err == nil || !isNamed {
+	if !isNamed || exists(text) {
 		signature, path = "", text
 	}
 	if slices.Contains(f.calibrated, signature) {
