@@ -9,25 +9,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skerry-ml/skerry/internal/countdown"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/internal/ops"
 	"github.com/skerry-ml/skerry/internal/passes"
 	"github.com/skerry-ml/skerry/tensor"
 )
-
-// An ending is a context that ends once it has been asked so many times, as a watched one does when the heap has grown.
-type ending struct {
-	context.Context
-	left int
-}
-
-func (e *ending) Err() error {
-	if e.left--; e.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
 
 func TestPassesTakeNoMemoryByTheProductOfTwoSizes(t *testing.T) {
 	sharedText := build([]ir.Type{ir.Static(tensor.String)}, func(b *ops.Builder, x []*ir.Value) []*ir.Value {
@@ -53,12 +41,12 @@ func TestPassesTakeNoMemoryByTheProductOfTwoSizes(t *testing.T) {
 	for _, c := range []struct {
 		pass      string
 		module    *ir.Module
-		questions int
+		questions int64
 		want      error
 	}{{"cse", sharedText, 20, context.Canceled}, {"lift", manyBranches, 300, context.Canceled}, {"split-phases", longFilter, 100, nil}} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := passes.Run(&ending{t.Context(), c.questions}, c.module, []string{c.pass}, passes.Options{})
+		_, err := passes.Run(countdown.Context(t.Context(), c.questions), c.module, []string{c.pass}, passes.Options{})
 		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 32<<20 || !errors.Is(err, c.want) {
 			t.Errorf("%s took %d MiB, and gave %v", c.pass, (after.TotalAlloc-before.TotalAlloc)>>20, err)
 		}

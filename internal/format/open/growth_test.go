@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/countdown"
 	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/format/tf/bundle"
@@ -40,24 +41,11 @@ func repeated(count int, text string) string {
 	return all.String()
 }
 
-// An ending is a context that ends once it has been asked so many times, as a watched one does when the heap has grown.
-type ending struct {
-	context.Context
-	left int
-}
-
-func (e *ending) Err() error {
-	if e.left--; e.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 // wantSmall opens a model, runs its initializer and prepares its first signature, under a context that ends after
-// some questions. Unless that ends in the wanted error, and takes little memory, the test fails.
-func wantSmall(t *testing.T, path string, questions int, want error) {
+// some questions, as a watched one does when the heap has grown. That must take little memory, and give the wanted error.
+func wantSmall(t *testing.T, path string, questions int64, want error) {
 	t.Helper()
-	ctx := &ending{context.Background(), questions}
+	ctx := countdown.Context(t.Context(), questions)
 	var err error
 	allocatesLittle(t, func() {
 		var model *skerry.Model
@@ -104,7 +92,7 @@ func TestGraphsThatMultiplyAskTheirContext(t *testing.T) {
 	long := strings.Repeat("n", 100_000)
 	for name, c := range map[string]struct {
 		text      string
-		questions int
+		questions int64
 	}{
 		"a long name with many results": {placeholder + node(long, "Unpack", "x", attr("num", "i: 2000")), 50},
 		"a long name with many components": {
@@ -123,7 +111,7 @@ func TestGraphsThatMultiplyAskTheirContext(t *testing.T) {
 				repeated(1000, `node_def { name: "n+" op: "NoOp" input: "^n#" }`)+`}`), 5000,
 		},
 		"many readers of one vocabulary": {
-			constant("words", "DT_STRING", `tensor_shape { dim { size: 70000 } } tensor_content: "`+strings.Repeat(`\0`, 70000)+`"`) +
+			texts("words", `tensor_shape { dim { size: 70000 } } tensor_content: "`+strings.Repeat(`\0`, 70000)+`"`) +
 				repeated(200, node("read#", "ReadFile", "words")), 10,
 		},
 	} {
@@ -134,8 +122,8 @@ func TestGraphsThatMultiplyAskTheirContext(t *testing.T) {
 func TestEachSliceOfACheckpointAsksTheContext(t *testing.T) {
 	const count = 2000
 	shape := fmt.Sprintf("tensor_shape { dim { size: %d } } ", count)
-	path := saved(t, []byte(constant("prefix", "DT_STRING", `string_val: "v"`)+constant("names", "DT_STRING", shape+`string_val: "words"`)+
-		constant("slices", "DT_STRING", shape+repeated(count, fmt.Sprintf(`string_val: "%d #,1" `, count)))+
+	path := saved(t, []byte(texts("prefix", `string_val: "v"`)+texts("names", shape+`string_val: "words"`)+
+		texts("slices", shape+repeated(count, fmt.Sprintf(`string_val: "%d #,1" `, count)))+
 		node("all", "RestoreV2", "prefix names slices", attr("dtypes", "list {"+repeated(count, " type: DT_STRING")+"}"))+node("y", "StringLength", "all")))
 	words := tensor.Of(slices.Repeat([]string{strings.Repeat("w", 100)}, count))
 	check(t, bundle.Write(filepath.Join(filepath.Dir(path), "v"), map[string]*ir.Constant{"words": ir.NewConstant(words)}))
@@ -168,7 +156,7 @@ func TestAnAssetThatDoesNotFitInMemoryIsRefused(t *testing.T) {
 	if runtime.GOOS != "linux" || strconv.IntSize < 64 {
 		t.Skip("it needs a file with holes, and room to map it")
 	}
-	path := saved(t, []byte(constant("name", "DT_STRING", `string_val: "vast"`)+node("y", "ReadFile", "name")))
+	path := saved(t, []byte(texts("name", `string_val: "vast"`)+node("y", "ReadFile", "name")))
 	check(t, os.Truncate(write(t, filepath.Join(filepath.Dir(path), "vast"), nil), memory.Available()/2+1))
 	wantSmall(t, path, 50, skerry.ErrLimit)
 }
@@ -210,7 +198,7 @@ func TestLiteFilesThatMultiply(t *testing.T) {
 	}}
 	for name, c := range map[string]struct {
 		file      []byte
-		questions int
+		questions int64
 		want      error
 	}{
 		"tensors that share their strings":   {lite(t, sharing), 50, context.Canceled},
@@ -226,7 +214,7 @@ func TestSketchesThatMultiplyAskTheirContext(t *testing.T) {
 	for _, file := range [][]byte{[]byte(wide()), wideLite(t)} {
 		sketcher := must(open.Bytes(file, open.Options{}))(t).(format.Sketcher)
 		allocatesLittle(t, func() {
-			if _, err := sketcher.Sketch(&ending{t.Context(), 50}, ""); !errors.Is(err, context.Canceled) {
+			if _, err := sketcher.Sketch(countdown.Context(t.Context(), 50), ""); !errors.Is(err, context.Canceled) {
 				t.Errorf("got %v", err)
 			}
 		})

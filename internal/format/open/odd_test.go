@@ -30,8 +30,8 @@ func node(name, op, inputs string, attrs ...string) string {
 	return text + " }\n"
 }
 
-func constant(name, dtype, tensor string) string {
-	return node(name, "Const", "", attr("dtype", "type: "+dtype), attr("value", "tensor { dtype: "+dtype+" "+tensor+" }"))
+func texts(name, contents string) string {
+	return node(name, "Const", "", attr("dtype", "type: DT_STRING"), attr("value", "tensor { dtype: DT_STRING "+contents+" }"))
 }
 
 // loopOver returns a loop of TensorFlow 1 that negates x while it is below itself. It lacks its Exit.
@@ -103,7 +103,7 @@ func TestASavedTableThatACallReturnsAmongOtherThings(t *testing.T) {
 	twoStrings := attr("dtypes", "list { type: [DT_STRING, DT_STRING] }")
 	path := saved(t, []byte(`meta_graphs { saver_def { restore_op_name: "import" } graph_def {`+
 		node("table", "MutableHashTableV2", "", attr("key_dtype", "type: DT_STRING"), attr("value_dtype", "type: DT_STRING"))+
-		constant("names", "DT_STRING", `tensor_shape { dim { size: 2 } } string_val: "words"`)+constant("whole", "DT_STRING", `tensor_shape { dim { size: 2 } }`)+
+		texts("names", `tensor_shape { dim { size: 2 } } string_val: "words"`)+texts("whole", `tensor_shape { dim { size: 2 } }`)+
 		node("both", "RestoreV2", "names names whole", twoStrings)+node("call", "F", "table")+
 		node("import", "LookupTableImportV2", "call both both:1")+node("init", "LookupTableSizeV2", "call:1")+
 		`library { function { signature { name: "F" input_arg { name: "in" type: DT_RESOURCE } output_arg { name: "a" type: DT_RESOURCE }

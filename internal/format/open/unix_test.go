@@ -117,6 +117,8 @@ func TestAFileCutWhileAModelLoadsOrRunsGivesAnError(t *testing.T) {
 }
 
 func TestAFileCutWhileItIsConvertedLeavesNothing(t *testing.T) {
+	// With more threads the number of questions varies, and a cut could fall on the last, which follows the last read.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	w := weighties(t)[0]
 	for _, name := range []string{"model.tflite", "model.mlir", "saved"} {
 		cutThroughout(t, w, func(ctx context.Context, path string) error {
