@@ -28,6 +28,21 @@ func (m *Model) Derive(ctx context.Context, module *ir.Module) (*Entry, error) {
 	return m.unlisted(ctx, func(context.Context, format.Source) (*ir.Module, error) { return module.Clone(), nil })
 }
 
+// Loosened returns an entry that does what e does, on inputs of any shape that its ops allow.
+func (e *Entry) Loosened(ctx context.Context) (*Entry, error) {
+	source, ok := e.model.source.(format.Loosener)
+	if !ok {
+		return e, nil
+	}
+	return Memo(e, "loosened", func() (*Entry, error) {
+		module, err := e.Import(ctx, source.Loosened())
+		if err != nil {
+			return nil, err
+		}
+		return e.model.Derive(ctx, module)
+	})
+}
+
 // Memo returns what build has made of e for that key, and builds it if it has not. An error is not kept.
 func Memo[T any](e *Entry, key string, build func() (T, error)) (T, error) {
 	if made, ok := e.memos.Load(key); ok {

@@ -96,3 +96,11 @@ func (c Config) openDevices(seats []devices.Seat) (opened []exec.Device, err err
 	}
 	return opened, nil
 }
+
+// newGPU returns the GPU with that index, counted from 0.
+func (c Config) newGPU(index int) (exec.Device, error) {
+	if c.OpenGPU == nil {
+		return nil, fault.Unsupported("this program was built without GPU support: build the command with -tags pjrt, or in Go pass the option pjrt.GPU()")
+	}
+	return c.OpenGPU(index)
+}

@@ -6,8 +6,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"runtime/debug"
 	"slices"
@@ -18,12 +16,8 @@ import (
 	"github.com/skerry-ml/skerry/internal/exec"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/format"
-	"github.com/skerry-ml/skerry/internal/format/open"
 	"github.com/skerry-ml/skerry/internal/ir"
-	"github.com/skerry-ml/skerry/internal/memory"
 	"github.com/skerry-ml/skerry/internal/ops"
-	"github.com/skerry-ml/skerry/internal/platform"
-	"github.com/skerry-ml/skerry/tensor"
 )
 
 // A Model is an open model. Once Init has returned, it is safe for concurrent use.
@@ -42,71 +36,6 @@ type Model struct {
 
 	calls  sync.RWMutex // Calls hold it for reading, and Close for writing.
 	closed bool
-}
-
-// Open opens the model at path.
-func Open(ctx context.Context, path string, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return open.Path(path, config.readOptions(ctx)) })
-}
-
-// OpenFS opens the model of that name in fsys.
-func OpenFS(ctx context.Context, fsys fs.FS, name string, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return open.FS(fsys, name, config.readOptions(ctx)) })
-}
-
-// OpenBytes opens a model that is one file.
-func OpenBytes(ctx context.Context, data []byte, config Config) (*Model, error) {
-	return New(ctx, config, func() (format.Source, error) { return open.Bytes(data, config.readOptions(ctx)) })
-}
-
-// New returns the model of the source that openSource gives.
-func New(ctx context.Context, config Config, openSource func() (format.Source, error)) (_ *Model, err error) {
-	defer contain(&err, debug.SetPanicOnFault(true))
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	m := &Model{config: config}
-	if m.seats, err = config.Seats(); err != nil {
-		return nil, err
-	}
-	m.config.Passes.KeepShardings = config.Passes.KeepShardings || len(m.seats) > 1
-	if m.Executor, err = m.config.newExecutor(m.seats); err != nil {
-		return nil, err
-	}
-	if m.source, err = openInTime(ctx, openSource); err != nil {
-		_ = m.Executor.Close() // It has done nothing yet.
-		return nil, err
-	}
-	m.written.Store(&nameSet{})
-	for _, signature := range m.source.Signatures() {
-		m.signatures = append(m.signatures, m.newEntry(signature, func(ctx context.Context, source format.Source) (*ir.Module, error) {
-			return source.Import(ctx, signature.Name)
-		}))
-	}
-	return m, nil
-}
-
-// Init runs what the model needs to run once, such as its tables' initializers, and keeps only the result.
-func (m *Model) Init(ctx context.Context) error {
-	return m.Guarded(func() error {
-		module, err := m.source.ImportInit(memory.Watch(platform.Yielding(ctx)))
-		if err != nil || module == nil {
-			return err
-		}
-		if err := m.holdExpanded(module); err != nil {
-			return err
-		}
-		if m.initial, err = m.Initialize(ctx, module); err != nil {
-			return fmt.Errorf("the model's initializer failed: %w", err)
-		}
-		m.initialized = map[string]*ir.Constant{}
-		for name, contents := range m.initial {
-			if t, ok := contents.(*tensor.Tensor); ok {
-				m.initialized[name] = ir.NewConstant(t)
-			}
-		}
-		return nil
-	})
 }
 
 // NewState returns variables and tables as they were just after Init.

@@ -149,17 +149,7 @@ func (l *local) importReader(ctx context.Context, e *engine.Entry, isDefault boo
 }
 
 func (l *local) add(e *entry) {
-	e.loose = sync.OnceValues(func() (*engine.Entry, error) {
-		source, ok := l.model.Source().(format.Loosener)
-		if !ok {
-			return e.stated, nil
-		}
-		module, err := e.stated.Import(l.lifetime, source.Loosened())
-		if err != nil {
-			return nil, err
-		}
-		return l.model.Derive(l.lifetime, module)
-	})
+	e.loose = sync.OnceValues(func() (*engine.Entry, error) { return e.stated.Loosened(l.lifetime) })
 	l.entries[e.Name] = e
 	l.info.Signatures = append(l.info.Signatures, e.Signature)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/skerry-ml/skerry/cmd/libskerry/internal/abi"
 	"github.com/skerry-ml/skerry/internal/engine"
 	"github.com/skerry-ml/skerry/internal/fault"
-	"github.com/skerry-ml/skerry/internal/format"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -109,7 +108,7 @@ func (r *runner) plan(ctx context.Context) error {
 	}
 	entry, err := r.interpreter.model.engine.Find(r.Name)
 	if err == nil && !asStated {
-		entry, err = loosened(ctx, entry)
+		entry, err = entry.Loosened(ctx)
 	}
 	if err != nil {
 		return err
@@ -124,21 +123,6 @@ func (r *runner) plan(ctx context.Context) error {
 		r.planned, r.shapes = entry, shapes
 	}
 	return err
-}
-
-// loosened returns an entry that does what e does, on inputs of any shape that its ops allow.
-func loosened(ctx context.Context, e *engine.Entry) (*engine.Entry, error) {
-	source, ok := e.Model().Source().(format.Loosener)
-	if !ok {
-		return e, nil
-	}
-	return engine.Memo(e, "loosened", func() (*engine.Entry, error) {
-		module, err := e.Import(ctx, source.Loosened())
-		if err != nil {
-			return nil, err
-		}
-		return e.Model().Derive(ctx, module)
-	})
 }
 
 func (r *runner) invoke(ctx context.Context) error {
