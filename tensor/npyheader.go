@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 )
 
 const (
-	npyMagic     = "\x93NUMPY"
-	maxNPYHeader = 10_000 // NumPy's own limit.
-	maxNPYRank   = 64     // Likewise.
+	npyMagic   = "\x93NUMPY"
+	maxNPYRank = 64 // NumPy's own limit.
 )
 
 // npyKinds holds NumPy's letter for each dtype. The element's size follows it, as in "f4".
@@ -70,8 +70,8 @@ func readNPYHeader(r io.Reader) (npyHeader, error) {
 		return npyHeader{}, err
 	}
 	length := binary.LittleEndian.Uint32(append(field, 0, 0))
-	if length > maxNPYHeader {
-		return npyHeader{}, fault.Limit("the .npy header has %d bytes, but the limit is %d", length, maxNPYHeader)
+	if length > limits.NPYHeaderBytes {
+		return npyHeader{}, fault.Limit("the .npy header has %d bytes, but the limit is %d", length, limits.NPYHeaderBytes)
 	}
 	text, err := readAligned(r, int(length))
 	if err != nil {

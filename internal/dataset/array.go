@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -25,7 +26,7 @@ type array struct {
 const (
 	npyMagic     = "\x93NUMPY"
 	npyStart     = len(npyMagic) + 2 // With the version.
-	maxNPYHeader = 10_000 + npyStart + 4
+	maxNPYHeader = limits.NPYHeaderBytes + npyStart + 4
 )
 
 var (

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/skerry-ml/skerry"
+	"github.com/skerry-ml/skerry/internal/format/tf/pb"
 	"github.com/skerry-ml/skerry/internal/imagefile"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
@@ -21,6 +22,7 @@ import (
 	"github.com/skerry-ml/skerry/internal/passes"
 	"github.com/skerry-ml/skerry/internal/regex"
 	"github.com/skerry-ml/skerry/internal/targets"
+	"github.com/skerry-ml/skerry/internal/tensorio"
 	"github.com/skerry-ml/skerry/internal/userfile"
 	"github.com/skerry-ml/skerry/tensor"
 )
@@ -98,6 +100,29 @@ func TestLimitOnSettings(t *testing.T) {
 		_, err := targets.Load([]string{path})
 		return err
 	}}.test(t)
+}
+
+func TestLimitsOfFiles(t *testing.T) {
+	for _, b := range []boundary{
+		{"messages", limits.Records, 1, func(_ *testing.T, n int) error {
+			const emptyDim = "\x12\x00"
+			return pb.Decode([]byte(strings.Repeat(emptyDim, n)), &pb.Shape{})
+		}},
+		{"header", limits.NPYHeaderBytes, 1, func(_ *testing.T, n int) error {
+			start := binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(n))
+			header := fmt.Sprintf("%-*s\n", n-1, "{'descr': '<f4', 'fortran_order': False, 'shape': (0,)}")
+			_, err := tensor.ReadNPY(strings.NewReader(string(start) + header))
+			return err
+		}},
+		{"empty lists", limits.JSONEmptyLists, 1, func(_ *testing.T, n int) error {
+			_, err := tensorio.NewPrinter("y", tensor.Zeros(tensor.Int8, n, 0), tensorio.Style{})
+			return err
+		}},
+	} {
+		if b.name != "messages" || *large {
+			b.test(t)
+		}
+	}
 }
 
 func TestLimitOnPipes(t *testing.T) {

@@ -9,6 +9,9 @@ import "github.com/skerry-ml/skerry/internal/platform"
 const (
 	// GraphBytes bounds the file of a TensorFlow graph or of text IR. No protocol buffer is larger.
 	GraphBytes = 1<<31 - 1
+	// Records bounds the tables of a .tflite file, and the messages within a protocol buffer that is decoded
+	// whole. A few bytes can stand for one, which then takes hundreds in memory.
+	Records = 4_000_000
 	// PackedBytes bounds what the files packed after a .tflite model unfold to.
 	PackedBytes = 1 << 30
 	// IndexExpansion bounds a checkpoint's decoded index, as a multiple of its file.
@@ -23,6 +26,12 @@ const (
 	StreamBytes = 1 << 30
 	// ImagePixels bounds an image file, in all its frames together.
 	ImagePixels = 100_000_000
+	// NPYHeaderBytes is NumPy's own limit on the header of an array.
+	NPYHeaderBytes = 10_000
+	// JSONRank bounds the lists within one another that spell a tensor.
+	JSONRank = 64
+	// JSONEmptyLists bounds the text of an empty tensor, whose sizes no limit on memory has bounded.
+	JSONEmptyLists = 1 << 24
 )
 
 // Graphs.

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
 const (
-	maxJSONRank = 64
 	// askEvery is how many elements are read between questions to a scanner's Allow.
 	askEvery = 1 << 10
 	// stringSize is the bytes of a string in a tensor, besides its contents.
@@ -18,7 +18,7 @@ const (
 )
 
 // ErrTooDeep is the error for a tensor with too many axes.
-var ErrTooDeep = fault.Limit("lists may be nested at most %d deep", maxJSONRank)
+var ErrTooDeep = fault.Limit("lists may be nested at most %d deep", limits.JSONRank)
 
 var errNoWords = errors.New("JSON cannot hold")
 
@@ -123,7 +123,7 @@ func (s *Scanner) list(b *Builder, depth int) error {
 		if b.count > 0 {
 			return s.Expected("a single value, like the others at this depth")
 		}
-		if depth == maxJSONRank {
+		if depth == limits.JSONRank {
 			return ErrTooDeep
 		}
 		b.shape = append(b.shape, -1)

@@ -8,11 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/skerry-ml/skerry/internal/fault"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
-
-// maxEmptyLists bounds the text of an empty tensor, whose sizes no limit on memory has bounded.
-const maxEmptyLists = 1 << 24
 
 // A Style chooses among the ways to spell an element.
 type Style struct {
@@ -32,8 +30,8 @@ func NewPrinter(name string, t *tensor.Tensor, style Style) (Printer, error) {
 	if t.DType().IsComplex() {
 		return Printer{}, fault.Unsupported("JSON cannot hold %q, which is %v", name, t.DType())
 	}
-	if emptyLists(t.Shape()) > maxEmptyLists {
-		return Printer{}, fault.Limit("%q has the shape %v, which in JSON is over %d empty lists", name, t.Shape(), maxEmptyLists)
+	if emptyLists(t.Shape()) > limits.JSONEmptyLists {
+		return Printer{}, fault.Limit("%q has the shape %v, which in JSON is over %d empty lists", name, t.Shape(), limits.JSONEmptyLists)
 	}
 	p := Printer{t.Shape(), t.Len(), codecs[t.DType()].printer(t)}
 	switch {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
+	"github.com/skerry-ml/skerry/internal/limits"
 	"github.com/skerry-ml/skerry/tensor"
 )
 
@@ -170,7 +171,7 @@ func TestAMisplacedOrMisnamedFileIsExplained(t *testing.T) {
 
 func TestTheLimitsOnNesting(t *testing.T) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
-	for depth, want := range map[int]error{maxJSONRank: nil, maxJSONRank + 1: fault.ErrLimit} {
+	for depth, want := range map[int]error{limits.JSONRank: nil, limits.JSONRank + 1: fault.ErrLimit} {
 		if _, err := ParseJSON(nested(depth), tensor.Int8); !errors.Is(err, want) {
 			t.Errorf("a tensor of rank %d gives %v", depth, err)
 		}

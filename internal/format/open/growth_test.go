@@ -148,7 +148,7 @@ func TestTheLimitOnTheMessagesOfAFile(t *testing.T) {
 		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), payload)
 	}
 	const objectGraph, object = 7, 1
-	objects := field(objectGraph, bytes.Repeat(field(object, nil), 4*limits.Nodes))
+	objects := field(objectGraph, bytes.Repeat(field(object, nil), limits.Records))
 	wantSmall(t, saved(t, field(pb.SavedModelMetaGraphs, objects)), 50, skerry.ErrLimit)
 }
 

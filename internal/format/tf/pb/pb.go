@@ -98,14 +98,11 @@ func Decode(data []byte, m proto.Message, skipped ...protowire.Number) error {
 		}
 		data = kept
 	}
-	if len(data) > 2*maxMessages && countMessages(data, m.ProtoReflect().Descriptor(), 0) > maxMessages {
-		return fault.Limit("a part of it has more than %d shapes, objects and other messages", maxMessages)
+	if len(data) > 2*limits.Records && countMessages(data, m.ProtoReflect().Descriptor(), 0) > limits.Records {
+		return fault.Limit("a part of it has more than %d shapes, objects and other messages", limits.Records)
 	}
 	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, m)
 }
-
-// maxMessages bounds those within one that is decoded. Two bytes can stand for a message, which then takes hundreds in memory.
-const maxMessages = 4 * limits.Nodes
 
 // countMessages returns how many messages lie within data. It leaves damage, and too great a depth, to the decoder.
 func countMessages(data []byte, kind protoreflect.MessageDescriptor, depth int) (count int) {

@@ -11,10 +11,6 @@ import (
 	"github.com/skerry-ml/skerry/internal/platform"
 )
 
-// maxTables bounds the tables of a file: its operators, tensors, buffers and so on. Four bytes can
-// stand for one, which then takes hundreds in memory.
-const maxTables = 4 * limits.Nodes
-
 // A reader checks every offset before it follows it. The first fault sticks, and from then on
 // everything reads as absent.
 type reader struct {
@@ -170,8 +166,8 @@ func (t table) floats(slot int) []float32 {
 
 // admit counts tables before memory is taken for them.
 func (r *reader) admit(count int64) bool {
-	if r.tables += count; r.tables > maxTables && r.err == nil {
-		r.err = fault.Limit("it has more than %d operators, tensors and other tables", maxTables)
+	if r.tables += count; r.tables > limits.Records && r.err == nil {
+		r.err = fault.Limit("it has more than %d operators, tensors and other tables", limits.Records)
 	}
 	return r.err == nil
 }
