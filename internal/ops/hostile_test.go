@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skerry-ml/skerry/internal/countdown"
 	"github.com/skerry-ml/skerry/internal/fault"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
@@ -43,19 +44,6 @@ func listed(count int, item func(i int) any) string {
 
 func same(count int, item any) string { return listed(count, func(int) any { return item }) }
 
-// A countdown is a context that ends once it has been asked so many times.
-type countdown struct {
-	context.Context
-	left int
-}
-
-func (c *countdown) Err() error {
-	if c.left--; c.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 // Each of these can take far longer than a copy of its operands, so it must ask in the midst of its work.
 func TestSlowEvaluationsKeepAskingTheirContext(t *testing.T) {
 	const zero = "%zero = const int32[](0)\n"
@@ -82,7 +70,7 @@ func TestSlowEvaluationsKeepAskingTheirContext(t *testing.T) {
 	} {
 		op, args, err := lastOp(c.params, c.body)
 		if err == nil {
-			_, err = Evaluate(&meter{ctx: &countdown{left: 3}}, op, args)
+			_, err = Evaluate(&meter{ctx: countdown.Context(t.Context(), 3)}, op, args)
 		}
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("%s gives %.200v", name, err)
@@ -101,7 +89,7 @@ func TestExportingCollidingKeysKeepsAskingTheContext(t *testing.T) {
 	  return
 	}`)
 	if err == nil {
-		_, err = Interpret(&countdown{left: 3}, m, resources{}, nil)
+		_, err = Interpret(countdown.Context(t.Context(), 3), m, resources{}, nil)
 	}
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("it gives %v", err)
