@@ -41,7 +41,7 @@ func File(ctx context.Context, source, destination string, options ...Option) (*
 	if c.source, err = engine.Open(ctx, source, c.config); err != nil {
 		return nil, err
 	}
-	err = c.source.Guarded(func() error { return c.run(platform.Yielding(ctx)) })
+	err = c.run(platform.Yielding(ctx))
 	c.report.warnings = slices.Concat(c.source.Warnings(), c.report.warnings)
 	if err = errors.Join(err, c.source.Close()); err != nil {
 		return nil, cmp.Or(ctx.Err(), err) // The drafts go when ctx ends, which makes other things fail.
@@ -84,6 +84,16 @@ func (c *conversion) run(ctx context.Context) (err error) {
 			_ = os.Remove(c.newFolders[i]) // It stays if something else has moved in.
 		}
 	}()
+	if err := c.source.Guarded(func() error { return c.draftAndCheck(ctx) }); err != nil {
+		return err
+	}
+	if err := atomicfile.Commit(ctx, c.drafts...); err != nil { // By now nothing that befalls the source matters.
+		return c.destination.failed(err)
+	}
+	return nil
+}
+
+func (c *conversion) draftAndCheck(ctx context.Context) error {
 	if err := c.draft(memory.Watch(ctx)); err != nil {
 		return err
 	}
@@ -91,13 +101,7 @@ func (c *conversion) run(ctx context.Context) (err error) {
 	if err := c.check(ctx); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.source.CheckFiles(), c.enforceBudget()); err != nil {
-		return err
-	}
-	if err := atomicfile.Commit(ctx, c.drafts...); err != nil {
-		return c.destination.failed(err)
-	}
-	return nil
+	return c.enforceBudget()
 }
 
 // draft writes the files under hidden names.

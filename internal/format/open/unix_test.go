@@ -132,6 +132,21 @@ func TestAFileCutWhileItIsConvertedLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAFileCutAfterItsLastReadIsConverted(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // Each conversion then asks as many questions.
+	w := weighties(t)[0]
+	model, weights := w.place(t)
+	whole, output := &cutter{Context: t.Context()}, filepath.Join(t.TempDir(), "model.tflite")
+	must(convert.File(whole, model, output))(t)
+	want := must(os.ReadFile(output))(t)
+	check(t, os.Remove(output))
+
+	must(convert.File(&cutter{Context: t.Context(), path: weights, n: whole.asked.Load()}, model, output))(t)
+	if left := must(os.ReadFile(weights))(t); len(left) > 0 || !bytes.Equal(must(os.ReadFile(output))(t), want) {
+		t.Errorf("the output has changed, or the weights were not cut: they have %d bytes", len(left))
+	}
+}
+
 func TestACutWithinTheLastPageIsNoticed(t *testing.T) {
 	w := weighties(t)[1]
 	path, _ := w.place(t)
