@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/skerry-ml/skerry/internal/format"
+	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
 	"github.com/skerry-ml/skerry/internal/limits"
 )
@@ -33,12 +33,7 @@ func (s *source) contents(index int) (operators int, callees []int) {
 		return 0, nil
 	}
 	for _, op := range s.subgraphs[index].Operators {
-		callees = append(callees, op.Options.Ints("branch_subgraph_indices")...)
-		for name := range op.Options {
-			if strings.HasSuffix(name, "_subgraph_index") {
-				callees = append(callees, op.Options.Int(name))
-			}
-		}
+		callees = append(callees, schema.Callees(op.Options)...)
 	}
 	return len(s.subgraphs[index].Operators), callees
 }

@@ -2,8 +2,6 @@ package graph
 
 import (
 	"maps"
-	"slices"
-	"strings"
 
 	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 	"github.com/skerry-ml/skerry/internal/ir"
@@ -50,23 +48,4 @@ func (op *Operator) Input(i int) *Tensor {
 }
 
 // Callees returns the indices of the subgraphs that op runs, in the order of their options' names.
-func (op *Operator) Callees() (callees []int) {
-	shadow := Operator{Options: maps.Clone(op.Options)}
-	shadow.mapCallees(func(index int) int {
-		callees = append(callees, index)
-		return index
-	})
-	return callees
-}
-
-// mapCallees replaces each index of a subgraph in op's options.
-func (op *Operator) mapCallees(replace func(int) int) {
-	for _, name := range slices.Sorted(maps.Keys(op.Options)) {
-		switch {
-		case strings.HasSuffix(name, "subgraph_index") || name == "subgraph":
-			op.Options[name] = replace(op.Options.Int(name))
-		case name == "branch_subgraph_indices" || name == "called_computations":
-			op.Options[name] = each(op.Options.Ints(name), replace)
-		}
-	}
-}
+func (op *Operator) Callees() []int { return schema.Callees(op.Options) }

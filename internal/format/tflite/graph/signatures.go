@@ -3,6 +3,8 @@ package graph
 import (
 	"maps"
 	"slices"
+
+	"github.com/skerry-ml/skerry/internal/format/tflite/schema"
 )
 
 // KeepOnly makes these subgraphs the first ones, and drops the others that they do not call, with
@@ -29,7 +31,7 @@ func (m *Model) KeepOnly(entries ...int) {
 	for i := 0; i < len(order); i++ { //nolint:intrange // The list grows.
 		for _, op := range m.Subgraphs[order[i]].Operators {
 			op.Options = maps.Clone(op.Options)
-			op.mapCallees(keep)
+			schema.MapCallees(op.Options, keep)
 		}
 	}
 	m.Subgraphs, m.Signatures = each(order, func(index int) *Subgraph { return m.Subgraphs[index] }), signatures
