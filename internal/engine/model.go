@@ -132,11 +132,11 @@ func (m *Model) Guarded(call func() error) (err error) {
 	if m.closed {
 		return fault.ErrClosed
 	}
-	if err := m.CheckFiles(); err != nil {
+	if err := m.checkFiles(); err != nil {
 		return err
 	}
 	defer func() {
-		if cut := m.CheckFiles(); cut != nil { // That explains any failure, and spoils any result.
+		if cut := m.checkFiles(); cut != nil { // That explains any failure, and spoils any result.
 			err = cut
 		}
 	}()
@@ -144,8 +144,8 @@ func (m *Model) Guarded(call func() error) (err error) {
 	return call()
 }
 
-// CheckFiles fails if a mapped file of the model has been cut short. Call it within Guarded.
-func (m *Model) CheckFiles() error {
+// checkFiles fails if a mapped file of the model has been cut short.
+func (m *Model) checkFiles() error {
 	if mapped, ok := m.source.(format.Mapped); ok {
 		return mapped.CheckFiles()
 	}
