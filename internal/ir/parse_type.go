@@ -90,10 +90,9 @@ func (p *parser) quantization(t Type) *Quantization {
 		p.expect(":")
 		q.ZeroPoints = append(q.ZeroPoints, p.integer())
 	})
-	count := len(q.Scales)
-	_, mayFit := t.Dim(q.Axis).Merge(Size(count))
-	if hasAxis := q.Axis >= 0 && (t.Unranked || q.Axis < t.Rank()); count == 0 || count > 1 && (!hasAxis || !mayFit) {
-		p.fail("%v cannot have %d scales along axis %d", t, count, q.Axis)
+	quantized := t
+	if quantized.Quant = q; len(q.Scales) == 0 || !quantized.FitsScales() {
+		p.fail("%v cannot have %d scales along axis %d", t, len(q.Scales), q.Axis)
 	}
 	return q
 }

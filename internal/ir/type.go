@@ -135,6 +135,16 @@ func (t Type) CheckSize() error {
 	return nil
 }
 
+// FitsScales is false if t has a scale for each channel, but a shape that cannot have those channels.
+func (t Type) FitsScales() bool {
+	q := t.Quant
+	if q == nil || len(q.Scales) <= 1 {
+		return true
+	}
+	_, mayFit := t.Dim(q.Axis).Merge(Size(len(q.Scales)))
+	return mayFit && q.Axis >= 0 && (t.Unranked || q.Axis < t.Rank())
+}
+
 // WithDType returns the unquantized type of t's shape and another dtype.
 func (t Type) WithDType(dtype tensor.DType) Type {
 	t.DType, t.Quant = dtype, nil

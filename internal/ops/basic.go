@@ -31,7 +31,7 @@ func constDef() Def {
 			if types := op.Attrs.Types("types"); len(types) == 1 {
 				t.Quant = types[0].Quant
 			}
-			return one(t)
+			return []ir.Type{t}, wantFittingScales("the value", t)
 		},
 		Eval: func(c *Call) error {
 			c.Results[0] = c.Op.Attrs.Constant("value").Tensor()

@@ -107,7 +107,10 @@ func (n *nest) resultTypes(op *ir.Op) (types []ir.Type, err error) {
 		types, err = def.Infer(op)
 	}
 	for i := 0; err == nil && i < len(types); i++ {
-		err = types[i].CheckSize()
+		if err = types[i].CheckSize(); !types[i].FitsScales() { // The op has moved the channels of its argument.
+			types = slices.Clone(types) // They may be an attribute.
+			types[i].Quant = nil
+		}
 	}
 	return types, err
 }

@@ -159,6 +159,26 @@ func TestInferenceRefusesWhatEvaluationCannotTake(t *testing.T) {
 	}
 }
 
+func TestNoValueHasScalesThatDoNotFitItsShape(t *testing.T) {
+	const perRow, three = "{axis 0, 1:0, 2:0}", "{types = [int8[...]{axis 0, 1:0, 2:0, 3:0}]"
+	for line, isValid := range map[string]bool{
+		"const " + three + ", value = int8[2](1, 2)}": false,
+		"relabel %x " + three + "}":                   false,
+		"transpose %x, %order":                        true,
+		"reshape %x, %flat":                           true,
+		"ensure_shape %any {types = [int8[3]]}":       true,
+	} {
+		m, err := Parse("skerry.ir 1\nfunc @main(%x: int8[2,3]" + perRow + ", %any: int8[...]" + perRow + ") {\n" +
+			"%order = const int32[2](1, 0)\n%flat = const int32[1](6)\n%y = " + line + "\nreturn %y\n}")
+		switch {
+		case !isValid && (err == nil || !strings.Contains(err.Error(), "3 scales along axis 0")), isValid && err != nil:
+			t.Errorf("%s gives %v", line, err)
+		case isValid && !m.Entry().Body.Results[0].Type.FitsScales():
+			t.Errorf("%s gives %v", line, m.Entry().Body.Results[0].Type)
+		}
+	}
+}
+
 func TestAConcatenationMayNotOverflow(t *testing.T) {
 	b := &Builder{Region: &ir.Region{}}
 	x := b.Region.AddParam(ir.Static(tensor.Int8, 0, limits.TensorBytes))

@@ -79,9 +79,14 @@ func wantQuantized(name string, t ir.Type) error {
 	if slices.ContainsFunc(q.Scales, func(scale float32) bool { return !(scale >= 0 && scale <= math.MaxFloat32) }) {
 		return fault.Invalid("the scales of %s must be finite and not negative, but it is %v", name, t)
 	}
-	_, fits := t.Dim(q.Axis).Merge(ir.Size(len(q.Scales)))
-	return want(len(q.Scales) == 1 || t.Unranked || fits && q.Axis >= 0 && q.Axis < t.Rank(),
-		"%s has %d scales along axis %d of the shape %v", name, len(q.Scales), q.Axis, t.Dims)
+	return wantFittingScales(name, t)
+}
+
+func wantFittingScales(name string, t ir.Type) error {
+	if t.FitsScales() {
+		return nil
+	}
+	return fault.Invalid("%s has %d scales along axis %d of the shape %v", name, len(t.Quant.Scales), t.Quant.Axis, t.Dims)
 }
 
 // wantOneScale checks that t is quantized as a whole, in at most 32 bits.
@@ -126,7 +131,7 @@ func inferDequantize(op *ir.Op) ([]ir.Type, error) {
 func inferRelabel(op *ir.Op) ([]ir.Type, error) {
 	x := op.Args[0].Type
 	t, err := stated(op, x)
-	return []ir.Type{t}, cmp.Or(err, want(t.DType == x.DType, "%v cannot be relabelled as %v", x, t.DType))
+	return []ir.Type{t}, cmp.Or(err, want(t.DType == x.DType, "%v cannot be relabelled as %v", x, t.DType), wantFittingScales("the result", t))
 }
 
 func inferTabulated(op *ir.Op) ([]ir.Type, error) {
