@@ -116,6 +116,7 @@ func (p *Program) Prepare(ctx context.Context, types []ir.Type) (results []ir.Ty
 	known := specializeToTypes(types)
 	w := p.executor.Acquire()
 	defer p.executor.Release(w)
+	w.run.Context = ctx
 	for _, twin := range p.twins {
 		plan, err := twin.plan(ctx, twin.appendKey(nil, known), known)
 		if err != nil {

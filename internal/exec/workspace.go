@@ -225,7 +225,10 @@ func (l *level) resize(w *Workspace, size int) error {
 		return err
 	}
 	l.block, l.arena = block, block.Bytes()
-	return nil
+	if err = block.Touch(w.run.Context); err != nil {
+		l.free(e)
+	}
+	return err
 }
 
 func (l *level) free(e *Executor) {
